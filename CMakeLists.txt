@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+
+# The public header is the one place that states the version.
+file(STRINGS include/rankfold/rankfold.h version_lines REGEX "^#define RF_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts "." version)
+
+project(rankfold VERSION ${version} LANGUAGES C CXX
+        DESCRIPTION "Collectives that are fast, repeatable to the bit, and report failures by rank")
+
+option(RANKFOLD_BUILD_TESTS "Build the tests" OFF)
+option(RANKFOLD_BUILD_BENCHMARKS "Build the comparison with MPI and the kernel benchmarks" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(RANKFOLD_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(RANKFOLD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+include(cmake/Install.cmake)

@@ -1,0 +1,1 @@
+rankfold_layer(base SOURCES dtype.cpp error.cpp USES fmt::fmt)
