@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rf::kernels {
@@ -16,8 +17,10 @@ struct Scale {
   alignas(8) std::array<std::byte, 8> bytes{};
 };
 
+inline constexpr size_t kMaxFoldInputs = size_t{1} << 15;
+
 struct FoldArgs {
-  // One input for each rank, in rank order; at least one. avg divides by input_count.
+  // One input for each rank, in rank order; 1 to kMaxFoldInputs. avg divides by input_count.
   const std::byte* const* inputs;
   size_t input_count;
   // Each output gets the result; at least one. An output is either apart from an input or at
@@ -36,10 +39,15 @@ struct FoldArgs {
 using FoldKernel = void (*)(const FoldArgs& args);
 
 // The kernel for the best instruction set of this processor; nullptr if dtype lacks op.
+// Throws RF_ERROR_UNSUPPORTED on a processor that runs none of them.
 [[nodiscard]] FoldKernel find_fold_kernel(rf_dtype dtype, rf_op op);
+
+// The same for one of simd_targets(). All targets give the same bits.
+[[nodiscard]] FoldKernel find_fold_kernel(rf_dtype dtype, rf_op op, std::string_view target);
 
 // Converts one value of type value_dtype to the factor for data of type dtype, rounding once.
 // Float data takes any integer or float type, and integer data any integer type.
+// Other pairs throw RF_ERROR_INVALID_ARGUMENT.
 [[nodiscard]] Scale make_scale(rf_dtype dtype, const void* value, rf_dtype value_dtype);
 
 // The instruction sets that were compiled in and that this processor runs, the one in use first.

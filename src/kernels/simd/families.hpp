@@ -1,0 +1,31 @@
+// The kernels come in families, one to a source file, each compiled for every instruction set.
+#pragma once
+
+#include <hwy/detect_targets.h>
+
+#include <cstdint>
+
+#include "kernels/fold.hpp"
+
+namespace rf::kernels {
+
+// target is one of the bits in HWY_TARGETS. Each gives nullptr for a pair that is not its own.
+[[nodiscard]] FoldKernel find_float_kernel(int64_t target, rf_dtype dtype, rf_op op);
+[[nodiscard]] FoldKernel find_extremum_kernel(int64_t target, rf_dtype dtype, rf_op op);
+[[nodiscard]] FoldKernel find_integer_kernel(int64_t target, rf_dtype dtype, rf_op op);
+[[nodiscard]] FoldKernel find_logic_kernel(int64_t target, rf_dtype dtype, rf_op op);
+
+using KernelFinder = FoldKernel (*)(rf_dtype dtype, rf_op op);
+
+[[nodiscard]] inline KernelFinder choose_finder(int64_t target, KernelFinder avx3,
+                                                KernelFinder avx2, KernelFinder baseline) {
+  if (target == HWY_STATIC_TARGET) return baseline;
+  return target == HWY_AVX3 ? avx3 : avx2;
+}
+
+}  // namespace rf::kernels
+
+// The copy of a per-target function that was compiled for target.
+#define RF_FINDER_FOR(target, function)                                       \
+  choose_finder(target, HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), \
+                &HWY_STATIC_DISPATCH(function))
