@@ -1,0 +1,33 @@
+# The black-box suite: it sees the shared library through rankfold.h alone, and takes its expected
+# results from the reference fold.
+if(NOT TARGET rankfold)
+  return()
+endif()
+
+# api_objects(NAME files...) compiles sources once for several test programs.
+function(api_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_libraries(${name} PUBLIC rankfold rankfold_reference rankfold_kernels GTest::gtest)
+endfunction()
+
+api_objects(api_support support/call.cpp support/expect.cpp support/oracle.cpp
+            support/process_state.cpp support/ranks.cpp support/trial.cpp)
+api_objects(api_launch_threads support/launch_threads.cpp)
+api_objects(api_launch_processes support/launch_processes.cpp)
+
+# These run twice: with ranks as threads, which ThreadSanitizer can follow, and as processes.
+api_objects(api_common_tests creation_test.cpp mismatch_test.cpp send_recv_test.cpp shrink_test.cpp
+            stress_test.cpp waiting_test.cpp)
+
+rankfold_test(api_threads_test LABEL threads
+              SOURCES bad_arguments_test.cpp collectives_test.cpp same_bits_test.cpp
+                      settings_test.cpp
+              USES api_common_tests api_support api_launch_threads rapidcheck)
+rankfold_test(api_processes_test LABEL processes
+              SOURCES host_process_test.cpp lost_rank_test.cpp resources_test.cpp
+              USES api_common_tests api_support api_launch_processes)
+rankfold_test(api_large_test LABEL large
+              SOURCES large_test.cpp
+              USES api_support api_launch_processes)

@@ -1,0 +1,135 @@
+// What a communicator takes from its process, and that it gives all of it back.
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "api/support/process_state.hpp"
+#include "api/support/shrink.hpp"
+
+namespace rf::test {
+namespace {
+
+size_t shared_bytes() {
+  size_t bytes = 0;
+  for (const Mapping& mapping : shared_mappings()) bytes += mapping.bytes;
+  return bytes;
+}
+
+// What the process held when this was made.
+struct Baseline {
+  std::map<int, std::string> descriptors = open_descriptors();
+  size_t bytes = shared_bytes();
+  int threads = thread_count();
+
+  void expect_restored(Rank& self) const {
+    EXPECT_EQ(open_descriptors(), descriptors);
+    EXPECT_EQ(shared_bytes(), bytes);
+    // The kernel lists a thread for a moment after it was joined.
+    self.await([&] { return thread_count() == threads; });
+  }
+};
+
+TEST(Resources, WorldOfOneOpensNothing) {
+  run_unconnected_ranks(1, [](Rank& self) {
+    const Baseline baseline;
+    expect_ok(self.connect());
+    rf_comm* handle = nullptr;
+    expect_ok(rf_comm_create_from_env(nullptr, &handle));
+    const Comm from_env(handle);
+    for (rf_comm* comm : {self.comm, from_env.get()}) {
+      expect_usable(comm);
+      expect_ok(rf_comm_finalize(comm));
+    }
+    EXPECT_EQ(thread_count(), baseline.threads);
+    baseline.expect_restored(self);
+  });
+}
+
+TEST(Resources, CommunicatorsShareOneHelperThread) {
+  const rf_unique_id id = make_id();
+  run_unconnected_ranks(2, [&](Rank& self) {
+    const Baseline baseline;
+    expect_ok(self.connect());
+    Comm second = join(id, self.rank, self.size);
+    EXPECT_EQ(thread_count(), baseline.threads + 1);
+    self.leave();
+    expect_usable(second.get());
+    second.reset();
+    baseline.expect_restored(self);
+  });
+}
+
+TEST(Resources, NothingLeaksOverManyCommunicators) {
+  std::vector<rf_unique_id> ids(120);
+  std::ranges::generate(ids, make_id);
+  run_unconnected_ranks(3, [&](Rank& self) {
+    const Baseline baseline;
+    for (size_t round = 0; round < ids.size(); ++round) {
+      const Comm comm = join(ids[round], self.rank, self.size);
+      ASSERT_TRUE(comm != nullptr);
+      if (round % 3 == 0) {
+        expect_correct(comm.get(), {kAllReduce, 5000});
+        expect_ok(rf_comm_finalize(comm.get()));
+      } else {
+        expect_fails(comm.get(), {kAllReduce, self.rank == 0 ? 4U : 6U}, RF_ERROR_MISMATCH);
+        if (round % 3 == 2) expect_shrink(comm.get(), RF_OK);
+      }
+    }
+    baseline.expect_restored(self);
+  });
+}
+
+TEST(Resources, FailedCreationLeaksNothing) {
+  run_unconnected_ranks(2, [](Rank& self) {
+    const Baseline baseline;
+    expect_error(self.connect(with_settings(nullptr, self.rank == 0 ? "ll" : "simple")),
+                 RF_ERROR_MISMATCH);
+    const rf_unique_id lonely = make_id();
+    const rf_comm_options options = with_timeout(kShortTimeout);
+    expect_error(rf_comm_create(&lonely, self.rank, 2, &options, &self.comm), RF_ERROR_TIMEOUT);
+    baseline.expect_restored(self);
+  });
+}
+
+// Anonymous memory is what keeps /dev/shm and /tmp empty, even after kill -9.
+TEST(Resources, SharedMemoryIsAnonymousAndBounded) {
+  for (const int size : {2, 16}) {
+    run_unconnected_ranks(size, [](Rank& self) {
+      const Baseline baseline;
+      if (!expect_ok(self.connect())) return;
+      expect_correct(self.comm, call_of_size(kAllReduce, 48 * kMiB / self.size, self.size));
+      expect_correct(self.comm, {kAllToAll, 20000});
+      EXPECT_GT(shared_bytes(), baseline.bytes);
+      EXPECT_LE(shared_bytes() - baseline.bytes, 16 * kMiB * self.size);
+      for (const Mapping& mapping : shared_mappings()) {
+        const bool is_the_harnesses = mapping.path == "/dev/zero";
+        EXPECT_TRUE(is_the_harnesses || mapping.path.starts_with("/memfd:")) << mapping.path;
+      }
+    });
+  }
+}
+
+TEST(Resources, DescriptorsAreLocalNamelessAndClosedOnExec) {
+  run_unconnected_ranks(3, [](Rank& self) {
+    const Baseline baseline;
+    if (!expect_ok(self.connect())) return;
+    expect_usable(self.comm);
+    self.meet();
+    for (const auto& [descriptor, target] : open_descriptors()) {
+      if (baseline.descriptors.contains(descriptor)) continue;
+      EXPECT_TRUE(!target.starts_with('/') || target.starts_with("/memfd:")) << target;
+      EXPECT_NE(fcntl(descriptor, F_GETFD) & FD_CLOEXEC, 0) << target;
+      int domain = AF_UNIX;
+      socklen_t length = sizeof domain;
+      getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &length);
+      EXPECT_EQ(domain, AF_UNIX) << target;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace rf::test

@@ -1,0 +1,170 @@
+// Messages between two ranks.
+#include <utility>
+#include <vector>
+
+#include "api/support/expect.hpp"
+#include "api/support/ranks.hpp"
+
+namespace rf::test {
+namespace {
+
+using SendRecv = EitherLauncher;
+RUN_WITH_EITHER_LAUNCHER(SendRecv);
+
+// More than staging memory can hold, so the send cannot return before its receive is posted.
+constexpr size_t kHugeCount = 34 * kMiB / sizeof(float);
+
+// Rank 0's or rank 1's side of a message from rank 0 to rank 1.
+Call message(const Rank& self, size_t count, rf_dtype dtype = RF_F32) {
+  return self.rank == 0 ? send_to(1, count, dtype) : recv_from(0, count, dtype);
+}
+
+TEST_P(SendRecv, MessagesOfEverySizeArriveInOrder) {
+  for (const char* protocol : kProtocols) {
+    run_ranks(2, with_settings(nullptr, protocol), [](Rank& self) {
+      uint64_t seed = 0;
+      for (size_t bytes = 1; bytes <= 2 * kMiB; bytes *= 2) {
+        for (const size_t count : {bytes + 1, size_t{0}, bytes - 1, bytes}) {
+          expect_correct(self.comm, message(self, count, RF_BYTE), ++seed);
+        }
+      }
+      for (rf_dtype dtype = RF_I8; dtype <= RF_BYTE; ++dtype) {
+        expect_correct(self.comm, message(self, 1001, dtype), ++seed);
+      }
+      expect_ok(rf_comm_finalize(self.comm));
+    });
+  }
+}
+
+TEST_P(SendRecv, SenderDoesNotOverrunASlowReceiver) {
+  run_ranks(2, [](Rank& self) {
+    for (size_t index = 0; index < 3000; ++index) {
+      if (self.rank == 1 && index % 1000 == 0) self.await_blocked(0);
+      if (!expect_correct(self.comm, message(self, index % 100), index)) return;
+    }
+    expect_correct(self.comm, message(self, kHugeCount));
+  });
+}
+
+TEST_P(SendRecv, EachPairHasItsOwnOrder) {
+  run_ranks(5, [](Rank& self) {
+    const auto seed = [](int sender, int index) { return (10 * sender) + index; };
+    if (self.rank == 0) self.await_others_blocked();
+    for (int index = 0; index < 3; ++index) {
+      if (self.rank != 0) expect_correct(self.comm, send_to(0, 9), seed(self.rank, index));
+      for (int sender = 4; self.rank == 0 && sender > 0; --sender) {
+        expect_correct(self.comm, recv_from(sender, 9), seed(sender, index));
+      }
+    }
+  });
+}
+
+TEST_P(SendRecv, RingInterleavesWithCollectives) {
+  run_ranks(4, [](Rank& self) {
+    for (size_t count = 0; count < 300000; count = (3 * count) + 1) {
+      Call first = send_to((self.rank + 1) % self.size, count);
+      Call second = recv_from((self.rank + self.size - 1) % self.size, count);
+      if (self.rank % 2 == 1) std::swap(first, second);
+      expect_correct(self.comm, first, count);
+      expect_correct(self.comm, {kAllReduce, count}, count + 1);
+      expect_correct(self.comm, second, count + 2);
+      expect_correct(self.comm, {kBroadcast, count}, count + 3);
+    }
+    expect_ok(rf_comm_finalize(self.comm));
+  });
+}
+
+TEST_P(SendRecv, MessagesTakeNoCallNumber) {
+  run_ranks(3, [](Rank& self) {
+    make_good_calls(self.comm, 1);
+    if (self.rank < 2) expect_correct(self.comm, message(self, 4));
+    if (self.rank == 0) expect_fails(self.comm, send_to(7, 4), RF_ERROR_INVALID_ARGUMENT);
+    if (self.rank == 1) expect_fails(self.comm, recv_from(7, 4), RF_ERROR_INVALID_ARGUMENT);
+    make_good_calls(self.comm, 1);
+    self.meet();
+    expect_fails(self.comm, {kAllReduce, self.rank == 2 ? 1U : 2U}, RF_ERROR_MISMATCH, {"call 3"});
+  });
+}
+
+TEST_P(SendRecv, DisagreementIsAMismatchOnEveryRank) {
+  const std::vector<std::pair<Call, Call>> cases = {
+      {send_to(1, 4), recv_from(0, 6)},         {send_to(1, 6), recv_from(0, 4)},
+      {send_to(1, 4), recv_from(0, 4, RF_I32)}, {send_to(1, 4), recv_from(0, 16, RF_BYTE)},
+      {send_to(1, 0), recv_from(0, 4)},         {send_to(1, 4), recv_from(0, 0)},
+      {send_to(1, 0), recv_from(0, 0, RF_I32)}, {send_to(1, 1), recv_from(0, kMiB)},
+      {send_to(1, kMiB), recv_from(0, 1)},      {send_to(1, kMiB), recv_from(0, kMiB + 1)},
+  };
+  for (const auto& [send, recv] : cases) {
+    run_ranks(3, [&](Rank& self) {
+      if (self.rank == 1) {
+        expect_fails(self.comm, recv, RF_ERROR_MISMATCH,
+                     {"rank 0", "rank 1", std::to_string(send.count), std::to_string(recv.count),
+                      rf_dtype_name(send.dtype), rf_dtype_name(recv.dtype)});
+      } else if (self.rank == 0) {
+        Trial trial(self.comm, send);
+        expect_correct_or(RF_ERROR_MISMATCH, trial);
+      }
+      expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_MISMATCH);
+      expect_ended(self.comm, RF_ERROR_MISMATCH);
+      EXPECT_EQ(failure_of(self.comm).call, 0U);
+    });
+  }
+}
+
+TEST_P(SendRecv, MessageOutlivesItsSender) {
+  for (const size_t count : {0, 5, 5000, 500000}) {
+    run_ranks(2, [&](Rank& self) {
+      // Unless its send blocks, rank 0 is gone by then.
+      if (self.rank == 1) self.await_blocked(0);
+      expect_correct(self.comm, message(self, count));
+      if (self.rank == 0) return self.leave();
+      expect_fails(self.comm, message(self, count), RF_ERROR_PEER_LOST, {"rank 0"});
+    });
+  }
+}
+
+TEST_P(SendRecv, DepartureOfAThirdRankDisturbsNoMessage) {
+  run_ranks(3, [](Rank& self) {
+    if (self.rank == 2) return self.leave();
+    self.await_end(2);
+    if (self.rank == 0) self.await_blocked(1);
+    expect_correct(self.comm, message(self, 500000));
+  });
+}
+
+TEST_P(SendRecv, UnmatchedCallTimesOut) {
+  for (const Call& call : {recv_from(1, 4), recv_from(1, 0), send_to(1, kHugeCount)}) {
+    run_ranks(2, [&](Rank& self) {
+      if (self.rank == 1) return;
+      expect_error(Trial(self.comm, call).run(kShortTimeout), RF_ERROR_TIMEOUT, {"rank 1"});
+      expect_ended_by(self.comm, RF_ERROR_TIMEOUT, {1});
+      EXPECT_EQ(failure_of(self.comm).call, 0U);
+    });
+  }
+}
+
+TEST_P(SendRecv, RanksThatBothReceiveTimeOut) {
+  run_ranks(2, [](Rank& self) {
+    Trial trial(self.comm, recv_from(1 - self.rank, 4));
+    expect_error(trial.run(self.rank == 0 ? kShortTimeout : 0), RF_ERROR_TIMEOUT);
+  });
+}
+
+TEST_P(SendRecv, FinalizeReportsAMessageThatWasNeverReceived) {
+  for (const size_t count : {size_t{0}, size_t{4}, kHugeCount}) {
+    run_ranks(2, [&](Rank& self) {
+      if (self.rank == 0) {
+        Trial trial(self.comm, message(self, count));
+        self.meet();
+        expect_correct_or(RF_ERROR_MISMATCH, trial);
+      } else {
+        self.meet();
+        self.await_blocked(0);
+      }
+      expect_error(rf_comm_finalize(self.comm), RF_ERROR_MISMATCH, {"rank 0"});
+    });
+  }
+}
+
+}  // namespace
+}  // namespace rf::test

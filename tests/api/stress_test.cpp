@@ -1,0 +1,184 @@
+// Long runs of mixed calls, in which ranks drift apart and staging memory is reused.
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <vector>
+
+#include "api/support/expect.hpp"
+#include "api/support/ranks.hpp"
+
+namespace rf::test {
+namespace {
+
+using Stress = EitherLauncher;
+RUN_WITH_EITHER_LAUNCHER(Stress);
+
+// Now and then long enough for the other ranks to stop spinning and sleep.
+void dawdle(Random& random) {
+  const uint64_t choice = random.below(1000);
+  if (choice < 2) {
+    std::this_thread::sleep_for(std::chrono::microseconds(random.below(10000)));
+  } else if (choice < 30) {
+    std::this_thread::sleep_for(std::chrono::microseconds(random.below(200)));
+  } else if (choice < 150) {
+    std::this_thread::yield();
+  }
+}
+
+// One step of a run that every rank derives from the seed: a collective, or a message.
+bool take_step(rf_comm* comm, uint64_t seed) {
+  const int rank = rf_comm_rank(comm);
+  const int size = rf_comm_size(comm);
+  Random random = Random(seed).branch(0);
+  Call call = random_call(seed, size, random.below(16) == 0 ? 2 * kMiB : 16 * kKiB);
+  if (random.below(5) == 0) {
+    const int sender = call.root;
+    const int receiver = static_cast<int>((sender + 1 + random.below(size - 1)) % size);
+    if (rank != sender && rank != receiver) return true;
+    call = rank == sender ? send_to(receiver, call.count, call.dtype)
+                          : recv_from(sender, call.count, call.dtype);
+  }
+  return expect_correct(comm, call, seed, kEachRankChooses);
+}
+
+void take_steps(rf_comm* comm, uint64_t first_seed, int steps) {
+  Random delays = Random(first_seed).branch(rf_comm_rank(comm));
+  for (int step = 0; step < steps; ++step) {
+    dawdle(delays);
+    if (!take_step(comm, first_seed + step)) return;
+  }
+  expect_ok(rf_comm_finalize(comm));
+}
+
+TEST_P(Stress, ThousandsOfMixedCallsWithRandomDelays) {
+  for (const int size : {2, 3, 8}) {
+    run_ranks(size, [](Rank& self) { take_steps(self.comm, self.size * 10000, 3000); });
+  }
+}
+
+TEST_P(Stress, MixedCallsUnderEverySetting) {
+  uint64_t seed = 0;
+  for (const char* algorithm : kAlgorithms) {
+    for (const char* protocol : kProtocols) {
+      SCOPED_TRACE(std::string(algorithm) + ", " + protocol);
+      seed += 1000;
+      run_ranks(4, with_settings(algorithm, protocol),
+                [&](Rank& self) { take_steps(self.comm, seed, 400); });
+    }
+  }
+}
+
+// With no work between calls, and more calls than a 16-bit sequence number can tell apart.
+TEST_P(Stress, BackToBackTinyCalls) {
+  run_ranks(2, [](Rank& self) {
+    for (int64_t call = 0; call < 70000; ++call) {
+      int64_t value = call + self.rank;
+      if (!expect_ok(rf_all_reduce(self.comm, &value, &value, 1, RF_I64, RF_SUM, nullptr))) return;
+      ASSERT_EQ(value, (2 * call) + 1);
+    }
+  });
+}
+
+TEST_P(Stress, RanksThatOnlySendDoNotOverrunASlowOne) {
+  for (const Function function : {kBroadcast, kReduce}) {
+    run_ranks(3, [&](Rank& self) {
+      const int slow = function == kBroadcast ? 2 : 0;
+      for (size_t call = 0; call < 1500; ++call) {
+        if (self.rank == slow && call % 300 == 0) self.await_others_blocked();
+        if (!expect_correct(self.comm, {function, call % 7 == 0 ? call * 10 : 3}, call)) return;
+      }
+    });
+  }
+}
+
+// Data that looks like the flags or call numbers of a later call must not be taken for them.
+TEST_P(Stress, PayloadIsNeverMistakenForAFlag) {
+  run_ranks(2, [](Rank& self) {
+    Random random(0);
+    for (uint32_t call = 1; call < 3000; ++call) {
+      const size_t count = 1 + random.below(uint64_t{1} << random.below(14));
+      const auto word = [&](int rank) { return call + 1 + ((call + rank) % 8); };
+      const std::vector<uint32_t> send(count, word(self.rank));
+      std::vector<uint32_t> recv(count);
+      expect_ok(rf_all_reduce(self.comm, send.data(), recv.data(), count, RF_U32, RF_SUM, nullptr));
+      ASSERT_TRUE(recv == std::vector<uint32_t>(count, word(0) + word(1))) << "call " << call;
+    }
+  });
+}
+
+TEST_P(Stress, CallsLargerThanAllStagingMemory) {
+  run_ranks(2, [](Rank& self) {
+    for (const Function function : kDataCollectives) {
+      expect_correct(self.comm, call_of_size(function, (33 * kMiB) + 8, self.size), function,
+                     kEachRankChooses);
+    }
+  });
+}
+
+TEST_P(Stress, BarrierWaitsForEveryRank) {
+  const Shared<std::atomic<int>> arrivals;
+  run_ranks(5, [&](Rank& self) {
+    Random delays(self.rank);
+    for (int round = 1; round <= 500; ++round) {
+      dawdle(delays);
+      ++*arrivals;
+      if (!expect_ok(rf_barrier(self.comm, nullptr))) return;
+      ASSERT_GE(arrivals->load(), round * self.size);
+    }
+  });
+}
+
+TEST_P(Stress, SixtyFourRanks) {
+  run_ranks(64, [](Rank& self) {
+    for (const Function function : kDataCollectives) {
+      for (const size_t bytes : {size_t{256}, 300 * kKiB}) {
+        Call call = call_of_size(function, bytes, self.size);
+        call.root = 63;
+        expect_correct(self.comm, call, function, kEachRankChooses);
+      }
+    }
+    take_steps(self.comm, 0, 30);
+  });
+}
+
+TEST_P(Stress, OneThreadAlternatesBetweenCommunicators) {
+  const std::array ids = {make_id(), make_id(), make_id()};
+  run_ranks(4, [&](Rank& self) {
+    const Comm reversed = join(ids[2], 3 - self.rank, 4);
+    const Comm pair = join(ids.at(self.rank % 2), self.rank / 2, 2);
+    ASSERT_TRUE(reversed && pair);
+    const std::array comms = {self.comm, reversed.get(), pair.get()};
+    for (uint64_t seed = 0; seed < 900; ++seed) {
+      if (!take_step(comms.at(Random(~seed).below(comms.size())), seed)) return;
+    }
+  });
+}
+
+TEST_P(Stress, ThreadsUseCommunicatorsAtOnce) {
+  const std::array ids = {make_id(), make_id()};
+  run_ranks(2, [&](Rank& self) {
+    // As processes, each rank of the job holds two ranks of the last communicator.
+    const auto work = [&](int id, int rank, int size) {
+      const Comm comm = join(ids.at(id), rank, size);
+      if (comm) take_steps(comm.get(), size * 1000, 500);
+    };
+    const std::jthread first(work, 0, self.rank, 2);
+    const std::jthread second(work, 1, self.rank, 4);
+    const std::jthread third(work, 1, self.rank + 2, 4);
+    take_steps(self.comm, 0, 500);
+  });
+}
+
+TEST_P(Stress, FailureOfOneCommunicatorSparesAnother) {
+  const rf_unique_id id = make_id();
+  run_ranks(3, [&](Rank& self) {
+    const Comm other = join(id, self.rank, self.size);
+    expect_fails(self.comm, {kAllReduce, self.rank == 0 ? 1U : 2U}, RF_ERROR_MISMATCH);
+    self.leave();
+    expect_usable(other.get());
+  });
+}
+
+}  // namespace
+}  // namespace rf::test
