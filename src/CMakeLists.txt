@@ -1,2 +1,4 @@
 add_subdirectory(base)
+add_subdirectory(os)
 add_subdirectory(kernels)
+add_subdirectory(bootstrap)

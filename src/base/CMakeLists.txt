@@ -1,1 +1,2 @@
-rankfold_layer(base SOURCES dtype.cpp error.cpp USES fmt::fmt)
+rankfold_layer(base SOURCES dtype.cpp error.cpp machine.cpp settings.cpp signature.cpp
+               USES fmt::fmt)

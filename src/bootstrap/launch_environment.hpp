@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "base/settings.hpp"
 #include "bootstrap/job_key.hpp"
 #include "os/descriptor.hpp"
 
 namespace rf::bootstrap {
 
-inline constexpr int kMaxRanks = 1024;
+using rf::kMaxRanks;
 
 // The launcher's side of a job. Throws rf::Error.
 class LaunchedJob {

@@ -1,0 +1,25 @@
+// Facts about the processors of this host.
+#pragma once
+
+#include <sched.h>
+
+#include <cstddef>
+
+namespace rf {
+
+// The processors that the calling thread may run on; all of them if the kernel does not say.
+[[nodiscard]] cpu_set_t allowed_cpus();
+
+// The size of the largest cache that one core reaches, or a typical size if it is unknown.
+[[nodiscard]] size_t last_level_cache_bytes();
+
+// Tells the processor that this is a spin loop.
+inline void cpu_relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb" ::: "memory");
+#endif
+}
+
+}  // namespace rf

@@ -1,0 +1,94 @@
+#include "base/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <span>
+
+#include "base/error.hpp"
+
+namespace rf {
+namespace {
+
+template <typename Choice>
+Choice parse_choice(std::string_view text, std::string_view source,
+                    std::span<const char* const> names) {
+  const auto found = std::ranges::find(names, text);
+  if (found == names.end()) {
+    throw_invalid("{} is \"{}\"; valid values: {}", source, text, fmt::join(names, ", "));
+  }
+  return static_cast<Choice>(found - names.begin());
+}
+
+template <typename Choice>
+void read_choice(const char* variable, std::span<const char* const> names, Choice& choice) {
+  const std::string_view text = environment_value(variable);
+  if (!text.empty()) choice = parse_choice<Choice>(text, variable, names);
+}
+
+Duration from_positive_seconds(double seconds) {
+  constexpr double kCentury = 100.0 * 365 * 24 * 3600;
+  if (seconds > kCentury) return kForever;
+  return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+}
+
+void read_timeout(Duration& timeout) {
+  const std::string_view text = environment_value("RANKFOLD_TIMEOUT");
+  if (text.empty()) return;
+  if (text == "none") {
+    timeout = kForever;
+    return;
+  }
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  if (error != std::errc() || end != text.end() || !(seconds > 0)) {
+    throw_invalid("RANKFOLD_TIMEOUT is \"{}\"; valid values: a positive number of seconds, none",
+                  text);
+  }
+  timeout = from_positive_seconds(seconds);
+}
+
+}  // namespace
+
+std::string_view environment_value(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
+Settings read_settings() {
+  Settings settings;
+  read_choice("RANKFOLD_TRANSPORT", kTransportNames, settings.transport);
+  read_choice("RANKFOLD_ALGORITHM", kAlgorithmNames, settings.algorithm);
+  read_choice("RANKFOLD_PROTOCOL", kProtocolNames, settings.protocol);
+  read_choice("RANKFOLD_LOG", kLogLevelNames, settings.log);
+  read_timeout(settings.timeout);
+  return settings;
+}
+
+Algorithm parse_algorithm(std::string_view text, std::string_view source) {
+  return parse_choice<Algorithm>(text, source, kAlgorithmNames);
+}
+
+Protocol parse_protocol(std::string_view text, std::string_view source) {
+  return parse_choice<Protocol>(text, source, kProtocolNames);
+}
+
+Duration parse_timeout(double seconds, Duration fallback) {
+  if (seconds == 0) return fallback;
+  if (seconds == RF_NO_TIMEOUT) return kForever;
+  if (!(seconds > 0)) {
+    throw_invalid("options.timeout_seconds is {}; it must be positive, 0 or RF_NO_TIMEOUT",
+                  seconds);
+  }
+  return from_positive_seconds(seconds);
+}
+
+void log_line(const Settings& settings, LogLevel level, int rank, std::string_view text) {
+  if (level > settings.log) return;
+  (void)std::fputs(fmt::format("rankfold: rank {}: {}\n", rank, text).c_str(), stderr);
+}
+
+}  // namespace rf

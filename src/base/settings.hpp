@@ -1,0 +1,51 @@
+// The settings that users choose through options or the environment.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "base/clock.hpp"
+
+namespace rf {
+
+inline constexpr int kMaxRanks = 1024;
+
+// Each list of names is in the order of its enumeration.
+enum class TransportChoice : uint8_t { kAuto, kShm };
+inline constexpr std::array kTransportNames = {"auto", "shm"};
+
+enum class Algorithm : uint8_t { kAuto, kOneShot, kTwoShot };
+inline constexpr std::array kAlgorithmNames = {"auto", "one_shot", "two_shot"};
+
+enum class Protocol : uint8_t { kAuto, kLl, kLl128, kSimple };
+inline constexpr std::array kProtocolNames = {"auto", "ll", "ll128", "simple"};
+
+enum class LogLevel : uint8_t { kOff, kError, kInfo };
+inline constexpr std::array kLogLevelNames = {"off", "error", "info"};
+
+struct Settings {
+  TransportChoice transport = TransportChoice::kAuto;
+  Algorithm algorithm = Algorithm::kAuto;
+  Protocol protocol = Protocol::kAuto;
+  LogLevel log = LogLevel::kOff;
+  Duration timeout = std::chrono::minutes(10);  // Or kForever.
+};
+
+// The value of an environment variable; empty if it is not set.
+[[nodiscard]] std::string_view environment_value(const char* variable);
+
+// Reads RANKFOLD_TRANSPORT, _ALGORITHM, _PROTOCOL, _LOG and _TIMEOUT. An empty one counts as unset.
+[[nodiscard]] Settings read_settings();
+
+// Each throws an error that names source and lists the valid values.
+[[nodiscard]] Algorithm parse_algorithm(std::string_view text, std::string_view source);
+[[nodiscard]] Protocol parse_protocol(std::string_view text, std::string_view source);
+
+// A timeout_seconds field of the C ABI: positive, 0 for fallback, or RF_NO_TIMEOUT.
+[[nodiscard]] Duration parse_timeout(double seconds, Duration fallback);
+
+// Writes one line to standard error if the settings ask for that level.
+void log_line(const Settings& settings, LogLevel level, int rank, std::string_view text);
+
+}  // namespace rf

@@ -1,0 +1,24 @@
+// Size arithmetic.
+#pragma once
+
+#include <cstddef>
+
+namespace rf {
+
+inline constexpr size_t kKiB = 1024;
+inline constexpr size_t kMiB = 1024 * kKiB;
+
+inline constexpr size_t kLineBytes = 64;
+// Processors fetch lines in adjacent pairs, so data with different writers stays this far apart.
+inline constexpr size_t kApartBytes = 128;
+inline constexpr size_t kPageBytes = 4 * kKiB;
+
+[[nodiscard]] constexpr size_t divide_up(size_t value, size_t unit) {
+  return (value + unit - 1) / unit;
+}
+[[nodiscard]] constexpr size_t round_up(size_t value, size_t unit) {
+  return divide_up(value, unit) * unit;
+}
+[[nodiscard]] constexpr size_t round_down(size_t value, size_t unit) { return value / unit * unit; }
+
+}  // namespace rf

@@ -1,0 +1,75 @@
+#include "bootstrap/unique_id.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <bit>
+#include <fstream>
+
+#include "base/error.hpp"
+
+namespace rf::bootstrap {
+namespace {
+
+using Tag = std::array<std::byte, 16>;
+
+struct IdFields {
+  std::array<char, 8> format;
+  Digest secret;
+  Tag host;  // All zero if unknown.
+  std::array<std::byte, 56> reserved;
+  Tag checksum;
+};
+
+constexpr std::array kFormat = {'r', 'a', 'n', 'k', 'f', 'l', 'd', '1'};
+
+Tag shorten(const Digest& digest) {
+  Tag tag;
+  std::copy_n(digest.begin(), tag.size(), tag.begin());
+  return tag;
+}
+
+// Local sockets reach the processes under the same kernel and in the same network namespace.
+Tag host_tag(const JobKey& key) {
+  std::string boot;
+  struct stat network{};
+  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> boot) ||
+      stat("/proc/thread-self/ns/net", &network) != 0) {
+    return {};
+  }
+  return shorten(key.sign(fmt::format("host {} {}", boot, network.st_ino)));
+}
+
+Tag checksum(const JobKey& key, const IdFields& fields) {
+  const auto bytes = std::as_bytes(std::span(&fields, 1));
+  return shorten(key.sign("checksum", bytes.first(offsetof(IdFields, checksum))));
+}
+
+}  // namespace
+
+rf_unique_id make_unique_id() {
+  IdFields fields{};
+  fields.format = kFormat;
+  fill_random(fields.secret);
+  const JobKey key(fields.secret);
+  fields.host = host_tag(key);
+  fields.checksum = checksum(key, fields);
+  return std::bit_cast<rf_unique_id>(fields);
+}
+
+JobKey open_unique_id(const rf_unique_id& id) {
+  const auto fields = std::bit_cast<IdFields>(id);
+  const JobKey key(fields.secret);
+  if (fields.format != kFormat || fields.checksum != checksum(key, fields)) {
+    throw_invalid("id did not come from rf_get_unique_id, or not all of its {} bytes were copied",
+                  sizeof id);
+  }
+  const Tag here = host_tag(key);
+  if (here != fields.host && here != Tag{} && fields.host != Tag{}) {
+    throw_invalid(
+        "id was made on another host or in another network namespace, and is good only there");
+  }
+  return key;
+}
+
+}  // namespace rf::bootstrap

@@ -1,0 +1,136 @@
+#include "os/lifeline.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <condition_variable>
+#include <csignal>
+#include <list>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "base/error.hpp"
+
+namespace rf::os {
+
+// The thread that locks and unlocks lifelines on request. Callers take turns.
+class LifelineKeeper {
+ public:
+  LifelineKeeper() {
+    // The new thread inherits the mask, and so never takes a signal that is meant for the program.
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int error = 0;
+    try {
+      thread_ = std::thread([this] { serve(); });
+    } catch (const std::system_error& failure) {
+      error = failure.code().value();
+    } catch (const std::bad_alloc&) {
+      error = ENOMEM;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    if (error != 0) throw_system("start a thread", error);
+  }
+  LifelineKeeper(const LifelineKeeper&) = delete;
+  LifelineKeeper& operator=(const LifelineKeeper&) = delete;
+  ~LifelineKeeper() {
+    ask(Request::kStop, nullptr);
+    thread_.join();
+  }
+
+  void take(pthread_mutex_t* lifeline) {
+    ask(Request::kTake, lifeline);
+    ++held_;
+  }
+  void drop(pthread_mutex_t* lifeline) {
+    ask(Request::kDrop, lifeline);
+    --held_;
+  }
+
+  [[nodiscard]] bool is_idle() const { return held_ == 0; }
+  [[nodiscard]] bool has_room() const { return held_ < kCapacity; }
+
+ private:
+  enum class Request : uint8_t { kNone, kTake, kDrop, kStop };
+
+  // The kernel marks at most 2,048 mutexes of a dying thread; ThreadSanitizer tracks 64.
+#ifdef __SANITIZE_THREAD__
+  static constexpr int kCapacity = 48;
+#else
+  static constexpr int kCapacity = 2000;
+#endif
+
+  void ask(Request request, pthread_mutex_t* lifeline) {
+    std::unique_lock lock(mutex_);
+    request_ = request;
+    lifeline_ = lifeline;
+    changed_.notify_one();
+    changed_.wait(lock, [&] { return request_ == Request::kNone; });
+  }
+
+  void serve() {
+    pthread_setname_np(pthread_self(), "rankfold");
+    std::unique_lock lock(mutex_);
+    for (bool stop = false; !stop;) {
+      changed_.wait(lock, [&] { return request_ != Request::kNone; });
+      // Nobody else knows of a lifeline before it is taken, so trying cannot fail.
+      if (request_ == Request::kTake) (void)pthread_mutex_trylock(lifeline_);
+      if (request_ == Request::kDrop) pthread_mutex_unlock(lifeline_);
+      stop = request_ == Request::kStop;
+      request_ = Request::kNone;
+      changed_.notify_one();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Request request_ = Request::kNone;
+  pthread_mutex_t* lifeline_ = nullptr;
+  int held_ = 0;
+  std::thread thread_;
+};
+
+namespace {
+
+struct Keepers {
+  std::mutex mutex;
+  std::list<LifelineKeeper> running;
+};
+
+}  // namespace
+
+bool Lifeline::is_held() {
+  const int result = pthread_mutex_trylock(&mutex_);
+  if (result == EBUSY) return true;
+  if (result == EOWNERDEAD) pthread_mutex_consistent(&mutex_);
+  if (result == EOWNERDEAD || result == 0) pthread_mutex_unlock(&mutex_);
+  return false;
+}
+
+LifelineHold::LifelineHold(Lifeline& lifeline) : mutex_(&lifeline.mutex_) {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  const int error = pthread_mutex_init(mutex_, &attributes);
+  pthread_mutexattr_destroy(&attributes);
+  if (error != 0) throw_system("create a robust mutex", error);
+
+  auto& keepers = process_local<Keepers>();
+  const std::scoped_lock lock(keepers.mutex);
+  const auto found = std::ranges::find_if(keepers.running, &LifelineKeeper::has_room);
+  keeper_ = found == keepers.running.end() ? &keepers.running.emplace_back() : &*found;
+  keeper_->take(mutex_);
+}
+
+LifelineHold::~LifelineHold() {
+  if (!home_.is_current()) return;
+  auto& keepers = process_local<Keepers>();
+  const std::scoped_lock lock(keepers.mutex);
+  keeper_->drop(mutex_);
+  keepers.running.remove_if([](const LifelineKeeper& keeper) { return keeper.is_idle(); });
+}
+
+}  // namespace rf::os
