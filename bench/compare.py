@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Compares rankfold with Open MPI and MPICH. docs/benchmarking.md describes the method."""
+
+import argparse
+import platform
+import re
+import signal
+import sys
+from pathlib import Path
+
+from comparison import contenders
+from comparison.cells import STARTUP_RANKS, make_cells
+from comparison.contenders import Contender, Mpi
+from comparison.isolation import enter_network_namespace
+from comparison.launch import Budget
+from comparison.options import make_parser
+from comparison.report import render
+from comparison.results import Results
+from comparison.tournament import Heat, Tournament
+
+MIN_SAMPLES = 3
+
+
+def choose_mpis(build_dir: Path, prefixes: list[str]) -> list[Mpi]:
+    try:
+        found = contenders.load_mpis(build_dir)
+    except FileNotFoundError as error:
+        raise ValueError(f"{build_dir} is not a build with RANKFOLD_BUILD_BENCHMARKS=ON") from error
+    if prefixes == ["none"]:
+        return []
+    for prefix in filter(None, prefixes):
+        if not any(mpi.name.startswith(prefix) for mpi in found):
+            names = ", ".join(mpi.name for mpi in found) or "no MPI"
+            raise ValueError(f"--peers: no name starts with '{prefix}'; the build found {names}")
+    return [mpi for mpi in found if mpi.name.startswith(tuple(prefixes))]
+
+
+def describe_conditions(options: argparse.Namespace, mpis: list[Mpi]) -> dict[str, str]:
+    model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    processor = model[1] if model else platform.machine()
+    return {
+        "processors": f"{contenders.processor_count()} x {processor}",
+        "peers": ", ".join(mpi.name for mpi in mpis) or "none",
+        "rounds": str(options.rounds),
+        "malloc": "tuned for the peers only" if options.default_malloc else "tuned for all",
+    }
+
+
+def compare(options: argparse.Namespace) -> Results:
+    build_dir = options.build_dir.resolve()
+    mpis = choose_mpis(build_dir, options.peers)
+    output = options.json or build_dir / "bench/results.json"
+    if not output.parent.is_dir():
+        raise ValueError(f"--json: {output.parent} is not a directory")
+    results = Results(describe_conditions(options, mpis))
+    if options.reuse:
+        results.winners = Results.load(options.reuse).winners
+    if mpis and not enter_network_namespace():
+        warning = "unshare -n is not permitted, so the peers are only told to keep to loopback"
+        results.conditions["network"] = warning
+        print(warning, file=sys.stderr)
+
+    def rankfold(ranks: int) -> Contender:
+        return contenders.rankfold_contender(build_dir, ranks, not options.default_malloc)
+
+    heats = [
+        Heat(
+            ranks,
+            make_cells(options.collectives, ranks, options.sizes),
+            None if options.peers_only else rankfold(ranks),
+            contenders.peer_contenders(mpis, ranks),
+        )
+        for ranks in options.ranks
+    ]
+    tournament = Tournament(results, Budget(options.milliseconds, MIN_SAMPLES))
+    if not options.peers_only and STARTUP_RANKS in options.ranks:
+        tournament.time_startup(rankfold(STARTUP_RANKS), STARTUP_RANKS, options.rounds)
+    try:
+        tournament.run(heats, options.rounds)
+    except KeyboardInterrupt:
+        results.problems.append("interrupted before the last round ended")
+        results.failed = True
+    results.save(output)
+    print(f"wrote {output}", file=sys.stderr)
+    return results
+
+
+def main() -> int:
+    parser = make_parser()
+    options = parser.parse_args()
+    # As an exception, SIGTERM also ends the job that is running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        results = Results.load(options.show) if options.show else compare(options)
+    except (ValueError, OSError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    print(render(results, options.markdown))
+    return 1 if results.failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,151 @@
+"""Results as tables, in plain text or Markdown."""
+
+import math
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from . import cells as grid
+from .cells import Cell, format_size
+from .contenders import RANKFOLD
+from .results import Results
+
+ABSENT = "-"
+
+
+@dataclass
+class Section:
+    title: str
+    # The first row is the heading.
+    rows: list[list[str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def render(results: Results, markdown: bool) -> str:
+    style = _as_markdown if markdown else _as_text
+    return "\n\n".join(style(section) for section in _sections(results))
+
+
+def _sections(results: Results) -> Iterator[Section]:
+    yield Section("Conditions", notes=[f"{k}: {v}" for k, v in results.conditions.items()])
+    summary = Section("Summary")
+    for collective in grid.COLLECTIVES:
+        cells = sorted(
+            (c for c in results.cells if c.collective == collective and c.dtype == "f32"),
+            key=lambda cell: (cell.ranks, cell.size),
+        )
+        if not cells:
+            continue
+        sections = [_peer_section(results, cells)]
+        if any(cell.as_bf16() in results.cells for cell in cells):
+            sections.append(_bf16_section(results, cells))
+        for section in sections:
+            summary.notes += [f"{section.title}: {note}" for note in section.notes]
+            yield section
+    if results.startup_ms:
+        median = statistics.median(results.startup_ms)
+        verdict = _verdict(median < grid.STARTUP_TARGET_MS)
+        summary.notes.append(
+            f"start, first barrier and exit of {grid.STARTUP_RANKS} ranks: {median:.1f} ms "
+            f"(target under {grid.STARTUP_TARGET_MS:g}: {verdict})"
+        )
+    if summary.notes:
+        yield summary
+    if results.problems:
+        yield Section("Problems", notes=results.problems)
+
+
+def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
+    collective = cells[0].collective
+    heading = ["ranks", "size", "rankfold (us)", "best MPI (us)", "speed-up", "best MPI's setting"]
+    section = Section(collective, [heading])
+    ratios: dict[Cell, float] = {}
+    for cell in cells:
+        times = results.cells[cell]
+        peer = times.best_peer()
+        ours, theirs = times.median(RANKFOLD), times.median(peer) if peer else None
+        if ours and theirs:
+            ratios[cell] = theirs / ours
+        section.rows.append([*_columns(cell, ours, theirs, ratios), peer or ABSENT])
+    if ratios:
+        mean = statistics.geometric_mean(ratios.values())
+        worst = min(ratios, key=ratios.__getitem__)
+        section.notes.append(
+            f"geometric mean {mean:.2f}x{_at_least(mean, grid.MEAN_TARGETS.get(collective))}; "
+            f"worst {ratios[worst]:.2f}x at {_place(worst)}"
+            f"{_at_least(ratios[worst], grid.WORST_CELL_TARGETS.get(collective))}"
+        )
+    return section
+
+
+def _bf16_section(results: Results, cells: Sequence[Cell]) -> Section:
+    heading = ["ranks", "size", "f32 (us)", "bf16 (us)", "bf16 / f32"]
+    section = Section(f"{cells[0].collective}, bf16 against f32", [heading])
+    ratios: dict[Cell, float] = {}
+    for cell in cells:
+        f32, bf16 = (results.times(each).median(RANKFOLD) for each in (cell, cell.as_bf16()))
+        if f32 and bf16:
+            ratios[cell] = bf16 / f32
+        section.rows.append(_columns(cell, f32, bf16, ratios))
+    if ratios:
+        worst = max(ratios, key=ratios.__getitem__)
+        section.notes.append(
+            f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}x; "
+            f"worst {ratios[worst]:.2f}x at {_place(worst)} "
+            f"(target at most {grid.BF16_TARGET}: {_verdict(ratios[worst] <= grid.BF16_TARGET)})"
+        )
+    return section
+
+
+def _columns(
+    cell: Cell, first: float | None, second: float | None, ratios: Mapping[Cell, float]
+) -> list[str]:
+    ratio = f"{ratios[cell]:.2f}" if cell in ratios else ABSENT
+    return [str(cell.ranks), format_size(cell.size), _time(first), _time(second), ratio]
+
+
+def _time(time_us: float | None) -> str:
+    """At least three significant digits."""
+    if not time_us:
+        return ABSENT
+    return f"{time_us:.{max(0, 2 - math.floor(math.log10(time_us)))}f}"
+
+
+def _place(cell: Cell) -> str:
+    return f"{cell.ranks} ranks" + (f", {format_size(cell.size)}" if cell.size else "")
+
+
+def _at_least(ratio: float, target: float | None) -> str:
+    return "" if target is None else f" (target {target}: {_verdict(ratio >= target)})"
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def _is_text_column(index: int) -> bool:
+    """Only a column after those of _columns holds words."""
+    return index >= 5
+
+
+def _as_text(section: Section) -> str:
+    widths = [max(map(len, column)) for column in zip(*section.rows, strict=True)]
+    rows = [
+        "  ".join(
+            text if _is_text_column(index) else text.rjust(widths[index])
+            for index, text in enumerate(row)
+        )
+        for row in section.rows
+    ]
+    return "\n  ".join([section.title, *rows, *section.notes])
+
+
+def _as_markdown(section: Section) -> str:
+    blocks = [f"### {section.title}"]
+    if section.rows:
+        heading, *body = section.rows
+        rule = ["---" if _is_text_column(index) else "--:" for index in range(len(heading))]
+        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in [heading, rule, *body]))
+    if section.notes:
+        blocks.append("\n".join(f"- {note}" for note in section.notes))
+    return "\n\n".join(blocks)

@@ -1,0 +1,66 @@
+"""Everything that a comparison measured, and its form as JSON."""
+
+import json
+import statistics
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from .cells import Cell
+from .contenders import RANKFOLD
+
+
+@dataclass
+class CellTimes:
+    """Microseconds per call, by the name of the contender."""
+
+    screening: dict[str, float] = field(default_factory=dict)
+    rounds: dict[str, list[float]] = field(default_factory=dict)
+
+    def median(self, name: str) -> float | None:
+        return statistics.median(self.rounds[name]) if name in self.rounds else None
+
+    def best_peer(self) -> str | None:
+        """The fastest of those that ran the most rounds."""
+
+        def standing(name: str) -> tuple[int, float]:
+            return -len(self.rounds[name]), statistics.median(self.rounds[name])
+
+        return min((name for name in self.rounds if name != RANKFOLD), key=standing, default=None)
+
+
+@dataclass
+class Results:
+    # The machine, the libraries and the options, in words.
+    conditions: dict[str, str] = field(default_factory=dict)
+    cells: dict[Cell, CellTimes] = field(default_factory=dict)
+    # Each cell's best peer, including cells that only an earlier comparison measured.
+    winners: dict[Cell, str] = field(default_factory=dict)
+    startup_ms: list[float] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    # rankfold failed, a library gave wrong results, or no peer finished some cell.
+    failed: bool = False
+
+    def times(self, cell: Cell) -> CellTimes:
+        return self.cells.setdefault(cell, CellTimes())
+
+    def save(self, path: Path) -> None:
+        document = {
+            **vars(self),
+            "cells": [
+                {"cell": asdict(cell), **asdict(times)} for cell, times in self.cells.items()
+            ],
+            "winners": [
+                {"cell": asdict(cell), "peer": peer} for cell, peer in self.winners.items()
+            ],
+        }
+        path.write_text(json.dumps(document, indent=1) + "\n")
+
+    @staticmethod
+    def load(path: Path) -> "Results":
+        try:
+            document = json.loads(path.read_text())
+            cells = {Cell(**entry.pop("cell")): CellTimes(**entry) for entry in document["cells"]}
+            winners = {Cell(**entry["cell"]): entry["peer"] for entry in document["winners"]}
+            return Results(**{**document, "cells": cells, "winners": winners})
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"{path} does not hold the results of a comparison") from error

@@ -1,0 +1,117 @@
+"""The comparison with MPI, with scripts standing in for the libraries."""
+
+import contextlib
+import io
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from comparison import contenders, launch
+from comparison.cells import MIB, Cell, format_size, make_cells, parse_size
+from comparison.contenders import RANKFOLD, Contender, Mpi, Option
+from comparison.report import render
+from comparison.results import CellTimes, Results
+from comparison.tournament import Heat, Tournament
+
+BUDGET = launch.Budget(milliseconds=1, min_samples=1)
+SMALL, LARGE = CELLS = make_cells(["all_reduce"], 2, [8, 64 * MIB])
+
+WORKER = """
+import json, sys
+for cell in sys.argv[3:]:
+    time_us = {small_us} if cell.endswith(":8") else {large_us}
+    print("a library's warning")
+    print(json.dumps(dict(cell=cell, ranks={ranks}, time_us=time_us, wrong={wrong})))
+"""
+
+
+def script(name: str, source: str) -> Contender:
+    return Contender(sys.executable, source, (Option(name, ("-S", "-c")),))
+
+
+def library(
+    name: str, small_us: float, large_us: float, ranks: int = 2, wrong: int = 0
+) -> Contender:
+    return script(
+        name, WORKER.format(small_us=small_us, large_us=large_us, ranks=ranks, wrong=wrong)
+    )
+
+
+def compete(ours: Contender, peers: list[Contender], results: Results | None = None) -> Results:
+    results = results or Results()
+    with contextlib.redirect_stderr(io.StringIO()):
+        Tournament(results, BUDGET).run([Heat(2, CELLS, ours, peers)], rounds=3)
+    return results
+
+
+OURS = library(RANKFOLD, 1, 100)
+PEERS = [library("latency", 8, 900), library("bandwidth", 14, 50), library("slow", 90, 900)]
+
+
+class Comparison(unittest.TestCase):
+    def test_each_cell_gets_its_own_best_peer(self) -> None:
+        results = compete(OURS, PEERS)
+        self.assertEqual(results.winners, {SMALL: "latency", LARGE: "bandwidth"})
+        rounds = {name: len(times) for name, times in results.cells[SMALL].rounds.items()}
+        self.assertEqual(rounds, {RANKFOLD: 3, "latency": 3, "bandwidth": 1})
+        self.assertFalse(results.failed)
+        self.assertIn(
+            "geometric mean 2.00x (target 1.7: met); "
+            "worst 0.50x at 2 ranks, 64 MiB (target 1.0: MISSED)",
+            render(results, markdown=False),
+        )
+        self.assertIn("| 2 | 8 B | 1.00 | 8.00 | 8.00 | latency |", render(results, markdown=True))
+
+    def test_saved_winners_spare_the_screening(self) -> None:
+        earlier = compete(OURS, PEERS)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "results.json")
+            earlier.save(path)
+            self.assertEqual(Results.load(path), earlier)
+            path.write_text("[]")
+            self.assertRaisesRegex(ValueError, "does not hold", Results.load, path)
+        results = compete(OURS, PEERS, Results(winners=earlier.winners))
+        self.assertEqual(
+            results.cells[LARGE], CellTimes({}, {RANKFOLD: [100] * 3, "bandwidth": [50] * 3})
+        )
+
+    def test_a_peer_that_fails_is_reported_and_passed_over(self) -> None:
+        broken = [script("crash", "raise SystemExit('no memory')"), library("alone", 1, 1, ranks=1)]
+        results = compete(OURS, [*broken, PEERS[0]])
+        self.assertEqual(set(results.winners.values()), {"latency"})
+        self.assertRegex(" ".join(results.problems), "crash.*no memory.*alone.*size was 1")
+        self.assertFalse(results.failed)
+        self.assertTrue(compete(OURS, broken).failed)
+
+    def test_wrong_results_fail_the_comparison(self) -> None:
+        results = compete(OURS, [library("hasty", 1, 1, wrong=5), PEERS[0]])
+        self.assertTrue(results.failed)
+        self.assertNotIn("hasty", results.winners.values())
+
+    def test_a_job_that_hangs_is_stopped(self) -> None:
+        with mock.patch.object(launch, "START_LIMIT_SECONDS", 0.1):
+            outcome = launch.launch(script("stuck", "import time; time.sleep(600)"), [], BUDGET)
+        self.assertRegex(outcome.problems[0], "stopped at its limit")
+
+    def test_oversubscribed_peers_yield_or_are_left_out(self) -> None:
+        mpis = [Mpi("openmpi", "5.0.1", "run", "worker"), Mpi("mpich", "4.0.2", "run", "worker")]
+        with mock.patch.object(contenders, "processor_count", return_value=2):
+            fitting, crowded = (contenders.peer_contenders(mpis, ranks) for ranks in (2, 3))
+        self.assertIn("mpich-4.0.2 no-device", [peer.name for peer in fitting])
+        self.assertFalse(any("mpi_yield_when_idle" in peer.command for peer in fitting))
+        self.assertTrue(all("mpi_yield_when_idle" in peer.command for peer in crowded))
+        self.assertEqual(
+            [peer.name for peer in crowded if peer.applies_to(Cell("barrier", 3, 0))],
+            ["openmpi-5.0.1", "openmpi-5.0.1 bound"],
+        )
+
+    def test_sizes(self) -> None:
+        sizes = [format_size(parse_size(word)) for word in ("8", "1536B", "64k", "2MiB")]
+        self.assertEqual(sizes, ["8 B", "1536 B", "64 KiB", "2 MiB"])
+        self.assertRaisesRegex(ValueError, "not a size", parse_size, "1.5M")
+
+
+if __name__ == "__main__":
+    unittest.main()

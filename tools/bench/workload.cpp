@@ -1,0 +1,121 @@
+#include "bench/workload.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/dtype.hpp"
+#include "base/error.hpp"
+
+namespace rf::bench {
+
+Workload::Workload(Backend& backend, const Case& subject)
+    : backend_(backend),
+      rank_(backend.rank()),
+      ranks_(backend.size()),
+      root_rotates_(describe(subject.collective).has_root && !subject.root),
+      block_bytes_(subject.count * find_dtype(subject.dtype)->size),
+      input_count_(subject.count * (describe(subject.collective).sends_blocks ? ranks_ : 1)),
+      inputs_(Pattern::inputs(
+          subject.dtype, subject.op,
+          backend.folds_canonically() ? FloatValues::kFractions : FloatValues::kWholeNumbers)),
+      call_{.collective = subject.collective,
+            .count = subject.count,
+            .dtype = subject.dtype,
+            .op = subject.op,
+            .root = subject.root.value_or(0)} {
+  const CollectiveInfo& info = describe(subject.collective);
+  if (info.reduces) folded_ = inputs_.folded(subject.op, ranks_);
+
+  const size_t send_bytes = block_bytes_ * (info.sends_blocks ? ranks_ : 1);
+  const size_t recv_bytes = block_bytes_ * (info.receives_blocks ? ranks_ : 1);
+  if (subject.in_place) {
+    // The smaller buffer is this rank's block of the larger.
+    send_buffer_ = allocate(std::max(send_bytes, recv_bytes));
+    std::byte* const own_block = send_buffer_.get() + rank_ * block_bytes_;
+    input_ = send_bytes < recv_bytes ? own_block : send_buffer_.get();
+    call_.recv = recv_bytes < send_bytes ? own_block : send_buffer_.get();
+  } else {
+    send_buffer_ = allocate(send_bytes);
+    recv_buffer_ = allocate(recv_bytes);
+    input_ = send_buffer_.get();
+    call_.recv = recv_buffer_.get();
+  }
+  call_.send = input_;
+
+  // A rotating root reaches buffers for the first time in a timed call, so fault them in now.
+  if (root_rotates_) {
+    inputs_.write(0, subject.count, input_);
+    inputs_.write(0, subject.count, call_.recv);
+  }
+}
+
+Workload::Buffer Workload::allocate(size_t bytes) {
+  Buffer buffer(static_cast<std::byte*>(std::malloc(std::max<size_t>(bytes, 1))));
+  if (!buffer) throw_system(fmt::format("allocate a buffer of {} bytes", bytes), ENOMEM);
+  return buffer;
+}
+
+void Workload::advance() {
+  ++phase_;
+  if (root_rotates_ && ++call_.root == ranks_) call_.root = 0;
+}
+
+void Workload::write_input() {
+  if (call_.collective == Collective::kBroadcast && rank_ != call_.root) return;
+  inputs_.write(Pattern::origin(rank_) + phase_, input_count_, input_);
+}
+
+void Workload::prepare() {
+  advance();
+  write_input();
+}
+
+void Workload::prepare_poisoned() {
+  advance();
+  const Pattern poison = outputs().inverted();
+  std::byte* block = call_.recv;
+  for (const size_t position : output_positions()) {
+    poison.write(position, call_.count, block);
+    block += block_bytes_;
+  }
+  write_input();
+}
+
+size_t Workload::count_wrong() const {
+  size_t wrong = 0;
+  const std::byte* block = call_.recv;
+  for (const size_t position : output_positions()) {
+    wrong += outputs().count_differences(position, call_.count, block);
+    block += block_bytes_;
+  }
+  return wrong;
+}
+
+std::vector<size_t> Workload::output_positions() const {
+  const size_t start = phase_ + (describe(call_.collective).sends_blocks ? rank_ * call_.count : 0);
+  std::vector<size_t> positions;
+  switch (call_.collective) {
+    case Collective::kAllReduce:
+    case Collective::kReduceScatter:
+      positions.push_back(start);
+      break;
+    case Collective::kReduce:
+      if (rank_ == call_.root) positions.push_back(start);
+      break;
+    case Collective::kAllGather:
+    case Collective::kAllToAll:
+      for (int peer = 0; peer < ranks_; ++peer) positions.push_back(start + Pattern::origin(peer));
+      break;
+    case Collective::kBroadcast:
+      positions.push_back(start + Pattern::origin(call_.root));
+      break;
+    case Collective::kSendRecv:
+      positions.push_back(start + Pattern::origin((rank_ + ranks_ - 1) % ranks_));
+      break;
+    case Collective::kBarrier:
+      break;
+  }
+  return positions;
+}
+
+}  // namespace rf::bench
