@@ -16,6 +16,8 @@ struct LaunchOptions {
   bool tag_output = false;
   // Give each rank its own share of the processors, if there are enough.
   bool pin = true;
+  // How long ranks have to end after a signal that asks them to, before they are killed.
+  double kill_after_seconds = 5;
 };
 
 // Returns 0, or the status of the first rank that failed (128 + the signal, if one killed it), or

@@ -1,0 +1,62 @@
+// `rankfold info` and `rankfold --version`.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rankfold/rankfold.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tools/shell.hpp"
+
+namespace rf::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string header_version() {
+  return std::to_string(RF_VERSION_MAJOR) + "." + std::to_string(RF_VERSION_MINOR) + "." +
+         std::to_string(RF_VERSION_PATCH);
+}
+
+TEST(Info, TheVersionIsTheHeaders) {
+  const Outcome run = run_script("rankfold --version");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.output, "rankfold " + header_version() + "\n");
+}
+
+TEST(Info, JsonDescribesTheBuildAndTheMachine) {
+  const auto facts = nlohmann::json::parse(run_script("rankfold info --json").output);
+  EXPECT_EQ(facts.at("version"), header_version());
+  EXPECT_FALSE(facts.at("simd_targets").empty());
+  EXPECT_EQ(facts.at("hardware_threads"), std::stoi(run_script("env -i nproc").output));
+  EXPECT_EQ(facts.at("transports").dump(), R"(["shm"])");
+  EXPECT_EQ(facts.at("algorithms").dump(), R"(["one_shot","two_shot"])");
+  EXPECT_EQ(facts.at("protocols").dump(), R"(["ll","ll128","simple"])");
+  EXPECT_EQ(facts.at("settings").at("RANKFOLD_TIMEOUT"), "600");
+}
+
+TEST(Info, ShowsTheSettingsInEffect) {
+  const Outcome run = run_script("RANKFOLD_PROTOCOL=ll128 RANKFOLD_TIMEOUT=2.5 rankfold info");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_PROTOCOL +ll128\n"));
+  EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_TIMEOUT +2.5\n"));
+  EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_ALGORITHM +auto\n"));
+}
+
+TEST(Info, NeverShowsTheSecret) {
+  for (const std::string flags : {"", "--json"}) {
+    const Outcome run = run_script("RANKFOLD_SECRET=swordfish rankfold info " + flags);
+    EXPECT_THAT(run.output, HasSubstr("(set)"));
+    EXPECT_THAT(run.output + run.errors, Not(HasSubstr("swordfish")));
+  }
+}
+
+TEST(Info, AnUnknownValueListsTheValidOnes) {
+  const Outcome run = run_script("RANKFOLD_PROTOCOL=fast rankfold info");
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(run.errors, ContainsRegex("RANKFOLD_PROTOCOL.*fast.*ll128"));
+}
+
+}  // namespace
+}  // namespace rf::test

@@ -1,0 +1,90 @@
+#include "info/command.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cerrno>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "base/error.hpp"
+#include "base/settings.hpp"
+#include "kernels/fold.hpp"
+#include "run/cores.hpp"
+
+namespace rf::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Names = std::span<const char* const>;
+
+// The first name of each list is "auto".
+std::vector<std::string> choices(Names names) { return {names.begin() + 1, names.end()}; }
+
+template <typename Choice>
+const char* name_of(Choice choice, Names names) {
+  return names[static_cast<size_t>(choice)];
+}
+
+// Each value is spelt as its variable takes it.
+Json describe_settings(const Settings& settings) {
+  return {
+      {"RANKFOLD_TRANSPORT", name_of(settings.transport, kTransportNames)},
+      {"RANKFOLD_ALGORITHM", name_of(settings.algorithm, kAlgorithmNames)},
+      {"RANKFOLD_PROTOCOL", name_of(settings.protocol, kProtocolNames)},
+      {"RANKFOLD_TIMEOUT",
+       settings.timeout == kForever ? "none" : fmt::format("{}", to_seconds(settings.timeout))},
+      {"RANKFOLD_LOG", name_of(settings.log, kLogLevelNames)},
+      {"RANKFOLD_SECRET", environment_value("RANKFOLD_SECRET").empty() ? "(not set)" : "(set)"},
+  };
+}
+
+Json gather_facts() {
+  const Json settings = describe_settings(read_settings());
+  const std::vector<Processors> cores = usable_cores();
+  return {
+      {"version", rf_version()},
+      {"simd_targets", kernels::simd_targets()},
+      {"cores", cores.size()},
+      {"hardware_threads", count_processors(cores)},
+      {"transports", choices(kTransportNames)},
+      {"algorithms", choices(kAlgorithmNames)},
+      {"protocols", choices(kProtocolNames)},
+      {"settings", settings},
+  };
+}
+
+std::string as_text(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_array()) return value.dump();
+  return fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ", "));
+}
+
+std::string as_table(const Json& facts) {
+  std::string table;
+  for (const auto& [name, value] : facts.items()) {
+    table += value.is_object() ? '\n' + as_table(value)
+                               : fmt::format("{:<20}{}\n", name, as_text(value));
+  }
+  return table;
+}
+
+}  // namespace
+
+void add_info_command(CLI::App& app, int& exit_status) {
+  CLI::App* const command =
+      app.add_subcommand("info", "Show this build, this machine and the settings in effect");
+  const CLI::Option* const json = command->add_flag("--json")->description("Print JSON");
+  command->callback([json, &exit_status] {
+    const Json facts = gather_facts();
+    const std::string text = json->count() != 0 ? facts.dump(2) + '\n' : as_table(facts);
+    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+      throw_system("write the output", errno);
+    }
+    exit_status = 0;
+  });
+}
+
+}  // namespace rf::tools

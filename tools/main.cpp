@@ -1,0 +1,66 @@
+// The `rankfold` command.
+#include <fmt/core.h>
+#include <rankfold/rankfold.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "bench/command.hpp"
+#include "info/command.hpp"
+#include "run/command.hpp"
+
+namespace {
+
+constexpr int kUsageError = 2;
+
+int report(const char* message, int exit_status) {
+  std::fprintf(stderr, "rankfold: %s\n", message);
+  return exit_status;
+}
+
+// CLI11 calls a misspelt subcommand a missing one.
+std::string explain_usage_error(const CLI::App* app, const CLI::Error& error) {
+  std::vector<std::string> unknown = app->remaining(true);
+  std::erase(unknown, "--");
+  const std::string problem =
+      unknown.empty() ? error.what() : fmt::format("unknown argument '{}'", unknown.front());
+  return fmt::format("rankfold: {}\nRun with --help for more information.\n", problem);
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Collectives that are fast, repeatable to the bit, and report failures by rank",
+               "rankfold");
+  app.set_version_flag("--version", fmt::format("rankfold {}", rf_version()));
+  app.failure_message(explain_usage_error);
+
+  int exit_status = EXIT_SUCCESS;
+  rf::tools::add_run_command(app, exit_status);
+  rf::tools::add_bench_command(app, exit_status);
+  rf::tools::add_info_command(app, exit_status);
+  app.require_subcommand(1);
+  if (argc <= 1) {
+    std::fputs(app.help().c_str(), stderr);
+    return kUsageError;
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
+  }
+  return exit_status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const rf::Error& error) {
+    return report(error.what(),
+                  error.status() == RF_ERROR_INVALID_ARGUMENT ? kUsageError : EXIT_FAILURE);
+  } catch (const std::exception& error) {
+    return report(error.what(), EXIT_FAILURE);
+  }
+}
