@@ -1,0 +1,15 @@
+# Builds the examples against an installed rankfold:
+#   cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build/examples
+cmake_minimum_required(VERSION 3.25)
+project(rankfold_examples LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(rankfold 0.1 REQUIRED)
+endif()
+
+add_executable(integrate_pi integrate_pi.c)
+target_link_libraries(integrate_pi PRIVATE rankfold::rankfold)
+
+add_executable(elastic_training elastic_training.cpp)
+target_compile_features(elastic_training PRIVATE cxx_std_20)
+target_link_libraries(elastic_training PRIVATE rankfold::rankfold)

@@ -1,0 +1,116 @@
+// Options for calls. Include rankfold.hpp, not this. Set fields by name, as in {.timeout = 5s}:
+// later versions add more at the end.
+//
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <rankfold/rankfold.h>
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <rankfold/elements.hpp>
+#include <string>
+#include <vector>
+
+namespace rankfold {
+
+// As a timeout, zero means the default.
+using Seconds = std::chrono::duration<double>;
+inline constexpr Seconds kNoTimeout{RF_NO_TIMEOUT};
+
+// This rank's factor for Op::kPremulSum. It keeps the type that it is given.
+class Scale {
+ public:
+  Scale() noexcept = default;
+  template <Element T>
+  Scale(T factor) noexcept : dtype_(kDtypeOf<T>) {
+    std::memcpy(bytes_.data(), &factor, sizeof(factor));
+  }
+
+  // Null if there is no factor.
+  [[nodiscard]] const void* data() const noexcept {
+    return dtype_ == Dtype{} ? nullptr : bytes_.data();
+  }
+  [[nodiscard]] Dtype dtype() const noexcept { return dtype_; }
+
+ private:
+  alignas(8) std::array<std::byte, 16> bytes_{};
+  Dtype dtype_{};
+};
+
+struct CallOptions {
+  // How long this call may wait without progress. Default: the communicator's timeout.
+  Seconds timeout{};
+  Scale scale{};
+};
+
+struct CommOptions {
+  // How long creation, and each call, may wait without progress. Default: RANKFOLD_TIMEOUT.
+  Seconds timeout{};
+  // The same on every rank. Defaults: RANKFOLD_ALGORITHM and RANKFOLD_PROTOCOL.
+  std::string algorithm{};
+  std::string protocol{};
+  // Runs about once a millisecond on a thread that waits for another rank, and must not call the
+  // same communicator. Returning true, or throwing, aborts the communicator.
+  std::function<bool()> on_wait{};
+};
+
+struct ShrinkOptions {
+  // How long to wait for live ranks before going on without them. Default: the communicator's.
+  Seconds timeout{};
+  // Ranks to leave out although they may be alive.
+  std::vector<int> exclude{};
+  // Go on even without a majority of the ranks that are not proven dead.
+  bool allow_minority = false;
+};
+
+// The C forms point into their arguments.
+namespace detail {
+
+template <typename COptions>
+COptions with_timeout(Seconds timeout) noexcept {
+  COptions options{};
+  options.struct_size = sizeof(options);
+  options.timeout_seconds = timeout.count();
+  return options;
+}
+
+inline rf_call_options to_c(const CallOptions& options) noexcept {
+  auto c_options = with_timeout<rf_call_options>(options.timeout);
+  c_options.scale = options.scale.data();
+  c_options.scale_dtype = static_cast<rf_dtype>(options.scale.dtype());
+  return c_options;
+}
+
+inline rf_shrink_options to_c(const ShrinkOptions& options) noexcept {
+  auto c_options = with_timeout<rf_shrink_options>(options.timeout);
+  c_options.exclude = options.exclude.data();
+  c_options.exclude_count = options.exclude.size();
+  c_options.allow_minority = options.allow_minority ? 1 : 0;
+  return c_options;
+}
+
+inline int call_on_wait(void* on_wait) noexcept {
+  try {
+    return (*static_cast<std::function<bool()>*>(on_wait))() ? 1 : 0;
+  } catch (...) {
+    return 1;
+  }
+}
+
+// on_wait is null, or a copy of the option that lives as long as the communicator.
+inline rf_comm_options to_c(const CommOptions& options, std::function<bool()>* on_wait) noexcept {
+  auto c_options = with_timeout<rf_comm_options>(options.timeout);
+  if (!options.algorithm.empty()) c_options.algorithm = options.algorithm.c_str();
+  if (!options.protocol.empty()) c_options.protocol = options.protocol.c_str();
+  if (on_wait != nullptr) c_options.on_wait = call_on_wait;
+  c_options.on_wait_context = on_wait;
+  return c_options;
+}
+
+}  // namespace detail
+}  // namespace rankfold
