@@ -11,6 +11,8 @@ project(rankfold VERSION ${version} LANGUAGES C CXX
 option(RANKFOLD_BUILD_TESTS "Build the tests" OFF)
 option(RANKFOLD_BUILD_BENCHMARKS "Build the comparison with MPI and the kernel benchmarks" OFF)
 
+# The same layout on every system, and not lib64 or lib/x86_64-linux-gnu unless asked for.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Folder for libraries, under the prefix")
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 
@@ -28,5 +30,8 @@ endif()
 if(RANKFOLD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  if(TARGET rankfold)
+    add_subdirectory(examples)
+  endif()
 endif()
 include(cmake/Install.cmake)

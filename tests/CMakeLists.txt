@@ -2,15 +2,13 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-# rankfold_test(NAME SOURCES files... [USES targets...] [LABEL label] [TIMEOUT seconds]) makes the
-# GoogleTest program NAME and registers each of its tests, with a time limit.
+# rankfold_test(NAME SOURCES files... [USES targets...] [LABEL labels...] [TIMEOUT seconds]) makes
+# the GoogleTest program NAME and registers each of its tests, with a time limit. NAME is always a
+# label. CMakePresets.json says which other labels the sanitizers leave out.
 function(rankfold_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL;TIMEOUT" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "TIMEOUT" "LABEL;SOURCES;USES")
   if(NOT test_TIMEOUT)
     set(test_TIMEOUT 120)
-  endif()
-  if(NOT test_LABEL)
-    set(test_LABEL ${name})
   endif()
   add_executable(${name} ${test_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
@@ -18,10 +16,24 @@ function(rankfold_test name)
   target_compile_options(${name} PRIVATE -O1)
   target_link_libraries(${name} PRIVATE ${test_USES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT ${test_TIMEOUT} LABELS ${test_LABEL})
+                       PROPERTIES TIMEOUT ${test_TIMEOUT})
+
+  # gtest_discover_tests flattens a list of labels, so they are set after it has run.
+  set(label_script ${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake)
+  list(PREPEND test_LABEL ${name})
+  file(CONFIGURE OUTPUT ${label_script} @ONLY CONTENT [[
+foreach(test IN LISTS @name@_TESTS)
+  set_tests_properties("${test}" PROPERTIES LABELS "@test_LABEL@")
+endforeach()
+]])
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${label_script})
 endfunction()
 
 add_subdirectory(kernels)
 add_subdirectory(unit)
 add_subdirectory(api)
 add_subdirectory(tools)
+if(TARGET rankfold)
+  add_subdirectory(cpp)
+  add_subdirectory(install)
+endif()

@@ -1,0 +1,65 @@
+# A thin front to the CMake presets. `make help` lists the goals.
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+BIN := build/release/bin
+
+# $(call build_release,TESTS,BENCHMARKS), each ON or OFF.
+define build_release
+cmake --preset release --log-level=WARNING \
+  -DRANKFOLD_BUILD_TESTS=$(1) -DRANKFOLD_BUILD_BENCHMARKS=$(2) $(CMAKE_ARGS)
+cmake --build --preset release -j $(JOBS)
+endef
+
+# The sanitizers of g++ 12 crash on kernels that randomise many address bits.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+.PHONY: all demo test benchmarks bench install lint format sanitize asan tsan clean help
+# The goals share build folders and the package manager.
+.NOTPARALLEL:
+
+all: ## Build the library and the rankfold command in build/release
+	@scripts/install-packages build
+	$(call build_release,OFF,OFF)
+
+demo: all ## All-reduce and all-gather on 4 ranks, from 8 B to 64 MiB, checked and timed
+	$(BIN)/rankfold bench all_reduce -n 4 --sizes 8,64,1K,8K,64K,256K,1M,4M,16M,64M
+	$(BIN)/rankfold bench all_gather -n 4 --sizes 8,64,1K,8K,64K,256K,1M,4M,16M,64M
+
+test: ## Build and run the tests; CTEST_ARGS='-R Launcher' picks some
+	@scripts/install-packages build test
+	$(call build_release,ON,OFF)
+	ctest --preset release -j $(JOBS) $(CTEST_ARGS)
+
+benchmarks: ## Build the benchmarks without running them
+	@scripts/install-packages build bench
+	$(call build_release,OFF,ON)
+
+bench: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--help lists the choices
+	python3 bench/compare.py --build-dir build/release $(BENCH_ARGS)
+
+install: all ## Install under PREFIX (default /usr/local)
+	@scripts/install-tree build/release "$(PREFIX)"
+
+lint: ## Check the format and lint C++, Python and shell; FILES='a.cpp b.py' picks some
+	@scripts/install-packages build test bench lint
+	cmake --preset lint --log-level=WARNING
+	scripts/lint check $(FILES)
+
+format: ## Format C++ and Python in place; FILES picks some
+	@scripts/install-packages lint
+	scripts/lint format $(FILES)
+
+sanitize: asan tsan ## Run the tests under ASan and UBSan, then under TSan
+
+asan tsan: ## Run one half of that
+	@scripts/install-packages build test
+	cmake --preset $@ --log-level=WARNING $(CMAKE_ARGS)
+	cmake --build --preset $@ -j $(JOBS)
+	$(FIXED_ADDRESSES) ctest --preset $@ -j $(JOBS) $(CTEST_ARGS)
+
+clean: ## Remove build/
+	rm -rf build
+
+help: ## List these goals
+	@awk -F ':.*## ' '/^[a-z ]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Installs a build, moves the prefix, and uses it as another project would.
+# Usage: CC=cc install_test.sh SOURCE_DIR BUILD_DIR VERSION
+set -euo pipefail
+source_dir=$1 build_dir=$2 version=$3
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+unset LD_LIBRARY_PATH DESTDIR "${!RANKFOLD_@}"
+
+# expect WHAT PATTERN ACTUAL
+expect() {
+  # shellcheck disable=SC2053 # The pattern is meant to match as one.
+  [[ $3 == $2 ]] && return
+  printf '%s is wrong.\nExpected: %s\nActual:   %s\n' "$@" >&2
+  exit 1
+}
+
+cmake --install "$build_dir" --prefix "$work/installed"
+prefix=$work/moved
+mv installed "$prefix"
+library=$prefix/lib/librankfold.so
+PATH=$prefix/bin:$PATH
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+
+expect "the command's version" "rankfold $version" "$(rankfold --version)"
+expect "the command's library" "*=> $prefix/*" "$(ldd "$prefix/bin/rankfold" | grep librankfold)"
+expect "pkg-config's version" "$version" "$(pkg-config --modversion rankfold)"
+expect "the SONAME" '*librankfold.so.[0-9]*' "$(readelf --dynamic "$library" | grep SONAME)"
+
+declared=$(grep -oP '^RF_API [^(]*\b\Krf_\w+' "$prefix/include/rankfold/rankfold.h" | sort)
+# Type A is the name of a symbol version.
+exported=$(nm --dynamic --defined-only "$library" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }')
+expect "the list of exported symbols" "$declared" "$(sort <<<"$exported")"
+
+warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+read -r -a flags <<<"$(pkg-config --cflags --libs rankfold)"
+"$CC" -std=c99 "${warnings[@]}" "$source_dir/examples/integrate_pi.c" "${flags[@]}" \
+  -Wl,-rpath,"$prefix/lib" -o integrate_pi
+expect "the C example" "3 ranks: pi = 3.1415926536" "$(rankfold run -n 3 -- ./integrate_pi)"
+expect "the C example alone" "1 ranks: pi = 3.1415926536" "$(./integrate_pi)"
+
+# Ranks that wait for one that will never join must be told so.
+# shellcheck disable=SC2016 # Each rank expands the variable.
+absent=$(rankfold run -n 2 -- sh -c '[ $RANKFOLD_RANK = 1 ] || ./integrate_pi' 2>&1 || true)
+expect "the report of an absent rank" "RF_ERROR_PEER_LOST: *rank 1*" "$absent"
+
+# Warnings in the headers of an imported target would otherwise be hidden.
+cmake -S "$source_dir/examples" -B examples -G Ninja -DCMAKE_PREFIX_PATH="$prefix" \
+  -DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON -DCMAKE_CXX_FLAGS="${warnings[*]}"
+cmake --build examples --target elastic_training
+fit="y = 3.0000 x + 1.0000"
+expect "the C++ example" "4 ranks: $fit" "$(rankfold run -n 4 -- examples/elastic_training)"
+for victim in 0 2; do
+  status=0
+  output=$(rankfold run -n 4 --keep-going -- examples/elastic_training $victim) || status=$?
+  expect "the recovery" "recovered from: *rank $victim*3 ranks: $fit" "$output"
+  expect "the status after a rank was killed" 137 $status
+done
