@@ -59,9 +59,8 @@ int shift_of(std::string suffix) {
 
 size_t parse_size(std::string_view word) {
   size_t number = 0;
-  const char* const end = word.data() + word.size();
-  const auto [suffix, error] = std::from_chars(word.data(), end, number);
-  const int shift = shift_of({suffix, end});
+  const auto [suffix, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  const int shift = shift_of(std::string(word.substr(suffix - word.data())));
   if (error == std::errc::invalid_argument || shift < 0) {
     throw_invalid("'{}' is not a size; write a whole number of bytes, such as 512, 64K or 1G",
                   word);
