@@ -27,19 +27,17 @@ class Scale {
  public:
   Scale() noexcept = default;
   template <Element T>
-  Scale(T factor) noexcept : dtype_(kDtypeOf<T>) {
+  Scale(T factor) noexcept : dtype_(static_cast<rf_dtype>(kDtypeOf<T>)) {
     std::memcpy(bytes_.data(), &factor, sizeof(factor));
   }
 
-  // Null if there is no factor.
-  [[nodiscard]] const void* data() const noexcept {
-    return dtype_ == Dtype{} ? nullptr : bytes_.data();
-  }
-  [[nodiscard]] Dtype dtype() const noexcept { return dtype_; }
+  // The fields of rf_call_options: null and 0 if there is no factor.
+  [[nodiscard]] const void* data() const noexcept { return dtype_ == 0 ? nullptr : bytes_.data(); }
+  [[nodiscard]] rf_dtype dtype() const noexcept { return dtype_; }
 
  private:
   alignas(8) std::array<std::byte, 16> bytes_{};
-  Dtype dtype_{};
+  rf_dtype dtype_ = 0;
 };
 
 struct CallOptions {
@@ -82,7 +80,7 @@ COptions with_timeout(Seconds timeout) noexcept {
 inline rf_call_options to_c(const CallOptions& options) noexcept {
   auto c_options = with_timeout<rf_call_options>(options.timeout);
   c_options.scale = options.scale.data();
-  c_options.scale_dtype = static_cast<rf_dtype>(options.scale.dtype());
+  c_options.scale_dtype = options.scale.dtype();
   return c_options;
 }
 

@@ -10,11 +10,20 @@
 namespace rf::tools {
 namespace {
 
+// The usual usage line would show how many words PROGRAM can take.
+class RunFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_usage(const CLI::Option* /*option*/) const override {
+    return "[--] PROGRAM [ARGS...]";
+  }
+};
+
 // Takes the program and every word after it, unchanged. A plain list would not do: CLI11 splits
 // a word in brackets at its commas, and a shell script can be such a word.
 const CLI::Option* add_verbatim_words(CLI::App& command) {
   constexpr int kMoreThanFit = 1 << 24;
   command.positionals_at_end();
+  command.formatter(std::make_shared<RunFormatter>());
   return command.add_option("PROGRAM", "The program and its arguments")
       ->required()
       ->expected(kMoreThanFit)
