@@ -12,7 +12,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstring>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <thread>
@@ -73,9 +73,11 @@ class Workload {
     if (next_ == buffers_.size()) next_ = 0;
   }
 
-  // All but the last, which stands for the folding rank's own.
+  // All but the last, which stands for the folding rank's own. memset may bypass the cache.
   void write_peer_inputs() const {
-    for (size_t i = 1; i < shape_.inputs; ++i) std::memset(buffers_[i], 0, shape_.size);
+    for (size_t i = 1; i < shape_.inputs; ++i) {
+      std::fill_n(reinterpret_cast<volatile uint64_t*>(buffers_[i]), shape_.size / 8, 0);
+    }
   }
 
  private:

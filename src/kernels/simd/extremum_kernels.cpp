@@ -7,7 +7,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/simd/float_formats-inl.hpp"
-#include "kernels/simd/tree-inl.hpp"
+#include "kernels/simd/loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
@@ -33,7 +33,7 @@ struct FloatExtremum : Extremum<Key, IsMax> {
     return {hn::IfThenElse(is_nan<Layout, Key>(bits), splat<Key>(kNanKey), invert_negative(bits))};
   }
 
-  HWY_INLINE static Bytes narrow(Wide wide, size_t /*input_count*/) {
+  HWY_INLINE static Bytes narrow(const Wide& wide, size_t /*input_count*/) {
     const auto bits = invert_negative(wide[0]);
     return as<uint8_t>(quiet_where_nan<Layout, Key>(bits, bits));
   }

@@ -27,7 +27,7 @@ struct NativeFormat {
 
   HWY_INLINE static Wide widen(Bytes elements) { return {as<Real>(elements)}; }
 
-  HWY_INLINE static Bytes narrow(Wide wide) {
+  HWY_INLINE static Bytes narrow(const Wide& wide) {
     const auto quiet_nan = as<Real>(splat<hwy::MakeUnsigned<Real>>(Layout.quiet_nan()));
     return as<uint8_t>(hn::IfThenElse(hn::IsNaN(wide[0]), quiet_nan, wide[0]));
   }
@@ -62,7 +62,7 @@ struct Bf16Format {
   }
 
   // Rounds in 16-bit lanes, so that each operation serves both accumulators.
-  HWY_INLINE static Bytes narrow(Wide wide) {
+  HWY_INLINE static Bytes narrow(const Wide& wide) {
     const auto even = as<uint32_t>(wide[0]);
     const auto odd = as<uint32_t>(wide[1]);
     const auto kept = hn::OddEven(as<uint16_t>(odd), as<uint16_t>(hn::ShiftRight<16>(even)));
@@ -133,7 +133,7 @@ struct F16Format {
     return hn::Combine(Tag<uint16_t>(), hn::DemoteTo(half, second), hn::DemoteTo(half, first));
   }
 
-  HWY_INLINE static Bytes narrow(Wide wide) {
+  HWY_INLINE static Bytes narrow(const Wide& wide) {
     const auto rounded = as<int16_t>(
         hn::Combine(Tag<uint8_t>(), hn::BitCast(HalfBytes(), hn::DemoteTo(HalfF16(), wide[1])),
                     hn::BitCast(HalfBytes(), hn::DemoteTo(HalfF16(), wide[0]))));
@@ -158,7 +158,7 @@ struct F16Format {
     return as<uint16_t>(hn::Or(first, hn::ShiftLeft<16>(second)));
   }
 
-  HWY_INLINE static Bytes narrow(Wide wide) {
+  HWY_INLINE static Bytes narrow(const Wide& wide) {
     constexpr uint64_t kInfinity = kF16Layout.largest_number();
     return as<uint8_t>(join(round_to_codes<kF16Layout, kInfinity>(wide[0]),
                             round_to_codes<kF16Layout, kInfinity>(wide[1])));
@@ -166,7 +166,7 @@ struct F16Format {
 
  private:
   // No step makes a subnormal f32, on which some processors are a hundred times slower.
-  static Vec<float> widen_top_half(Vec<int32_t> pairs) {
+  HWY_INLINE static Vec<float> widen_top_half(Vec<int32_t> pairs) {
     constexpr int kFraction = kF16Layout.fraction_bits;
     const auto code = hn::And(hn::ShiftRight<16>(pairs), splat<int32_t>(kF16Layout.sign_bit() - 1));
     const auto normal = hn::Add(hn::ShiftLeft<kF32Fraction - kFraction>(code),
@@ -197,7 +197,7 @@ struct F8Format {
     return {even[0], even[1], odd[0], odd[1]};
   }
 
-  HWY_INLINE static Bytes narrow(Wide wide) {
+  HWY_INLINE static Bytes narrow(const Wide& wide) {
     return as<uint8_t>(
         F16Format::join(narrow_pairs(wide[0], wide[2]), narrow_pairs(wide[1], wide[3])));
   }
@@ -216,8 +216,7 @@ struct F8Format {
     }
   }
 
-  // Left to the compiler to share: it is long, and runs once for all inputs.
-  static Vec<int32_t> narrow_pairs(Vec<float> even, Vec<float> odd) {
+  HWY_INLINE static Vec<int32_t> narrow_pairs(Vec<float> even, Vec<float> odd) {
     constexpr uint64_t kCeiling = Layout.largest_finite();
     return hn::Or(round_to_codes<Layout, kCeiling>(even),
                   hn::ShiftLeft<8>(round_to_codes<Layout, kCeiling>(odd)));

@@ -7,7 +7,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/simd/float_formats-inl.hpp"
-#include "kernels/simd/tree-inl.hpp"
+#include "kernels/simd/loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
@@ -56,13 +56,13 @@ struct ComplexProduct : Arithmetic<Format, RF_PROD> {
   }
 };
 
-template <typename Format, template <typename> typename SumShape>
+template <typename Format, Loop SumLoop = Loop::kGeneral, Loop AverageLoop = Loop::kGeneral>
 FoldKernel find_real(rf_op op) {
   switch (op) {
     case RF_SUM:
-      return kernel<Arithmetic<Format, RF_SUM>, SumShape>;
+      return kernel<Arithmetic<Format, RF_SUM>, SumLoop>;
     case RF_AVG:
-      return kernel<Arithmetic<Format, RF_AVG>>;
+      return kernel<Arithmetic<Format, RF_AVG>, AverageLoop>;
     case RF_PREMUL_SUM:
       return kernel<Arithmetic<Format, RF_PREMUL_SUM>>;
     case RF_PROD:
@@ -77,9 +77,9 @@ FoldKernel find_complex(rf_op op) {
   constexpr size_t kSize = 2 * Format::kElementSize;
   switch (op) {
     case RF_SUM:
-      return kernel<Arithmetic<Format, RF_SUM>, Unrolled, kSize>;
+      return kernel<Arithmetic<Format, RF_SUM>, Loop::kUnrolled, kSize>;
     case RF_AVG:
-      return kernel<Arithmetic<Format, RF_AVG>, Looped, kSize>;
+      return kernel<Arithmetic<Format, RF_AVG>, Loop::kGeneral, kSize>;
     case RF_PROD:
       return kernel<ComplexProduct<Format>>;
     default:
@@ -90,17 +90,17 @@ FoldKernel find_complex(rf_op op) {
 FoldKernel find(rf_dtype dtype, rf_op op) {
   switch (dtype) {
     case RF_F64:
-      return find_real<F64Format, Unrolled>(op);
+      return find_real<F64Format, Loop::kUnrolled>(op);
     case RF_F32:
-      return find_real<F32Format, Unrolled>(op);
+      return find_real<F32Format, Loop::kUnrolled, Loop::kUnrolled>(op);
     case RF_BF16:
-      return find_real<Bf16Format, Unrolled>(op);
+      return find_real<Bf16Format, Loop::kUnrolled, Loop::kUnrolled>(op);
     case RF_F16:
-      return find_real<F16Format, Unrolled>(op);
+      return find_real<F16Format, Loop::kUnrolled>(op);
     case RF_F8E5M2:
-      return find_real<F8Format<kF8E5M2Layout>, Looped>(op);
+      return find_real<F8Format<kF8E5M2Layout>>(op);
     case RF_F8E4M3FN:
-      return find_real<F8Format<kF8E4M3FnLayout>, Looped>(op);
+      return find_real<F8Format<kF8E4M3FnLayout>>(op);
     case RF_COMPLEX64:
       return find_complex<F32Format>(op);
     case RF_COMPLEX128:

@@ -6,7 +6,7 @@
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target.
 #include <hwy/highway.h>
 
-#include "kernels/simd/tree-inl.hpp"
+#include "kernels/simd/loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
@@ -79,7 +79,7 @@ struct NarrowAverage {
     return hn::Add(left, right);
   }
 
-  HWY_INLINE static Bytes narrow(Wide wide, size_t input_count) {
+  HWY_INLINE static Bytes narrow(const Wide& wide, size_t input_count) {
     const auto count = static_cast<Real>(static_cast<int32_t>(input_count));
     auto packed = splat<Lane>(0);
     HWY_UNROLL(4)
@@ -102,7 +102,7 @@ struct NarrowAverage {
 // No instruction set divides 64-bit lanes.
 template <typename Element>
 struct WideAverage : Sum<uint64_t> {
-  static Bytes narrow(Wide wide, size_t input_count) {
+  HWY_INLINE static Bytes narrow(const Wide& wide, size_t input_count) {
     HWY_ALIGN std::array<Element, kVectorSize / sizeof(Element)> sums;
     hn::Store(as<Element>(wide[0]), Tag<Element>(), sums.data());
     for (Element& sum : sums) sum /= static_cast<Element>(input_count);
@@ -114,12 +114,12 @@ template <typename Element>
 using Average =
     std::conditional_t<sizeof(Element) == 8, WideAverage<Element>, NarrowAverage<Element>>;
 
-template <typename Element, template <typename> typename SumShape = Looped>
+template <typename Element>
 FoldKernel find_op(rf_op op) {
   using Lane = std::make_unsigned_t<Element>;
   switch (op) {
     case RF_SUM:
-      return kernel<Sum<Lane>, SumShape>;
+      return kernel<Sum<Lane>>;
     case RF_PROD:
       return kernel<Product<Lane>>;
     case RF_PREMUL_SUM:
@@ -142,13 +142,13 @@ FoldKernel find(rf_dtype dtype, rf_op op) {
     case RF_U16:
       return find_op<uint16_t>(op);
     case RF_I32:
-      return find_op<int32_t, Unrolled>(op);
+      return find_op<int32_t>(op);
     case RF_U32:
-      return find_op<uint32_t, Unrolled>(op);
+      return find_op<uint32_t>(op);
     case RF_I64:
-      return find_op<int64_t, Unrolled>(op);
+      return find_op<int64_t>(op);
     case RF_U64:
-      return find_op<uint64_t, Unrolled>(op);
+      return find_op<uint64_t>(op);
     default:
       return nullptr;
   }

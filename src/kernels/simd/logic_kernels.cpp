@@ -6,7 +6,7 @@
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle): once for each target.
 #include <hwy/highway.h>
 
-#include "kernels/simd/tree-inl.hpp"
+#include "kernels/simd/loops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
@@ -36,11 +36,11 @@ template <typename Lane>
 FoldKernel find_integer(rf_op op) {
   switch (op) {
     case RF_BAND:
-      return kernel<Bitwise<RF_BAND>, Looped, sizeof(Lane)>;
+      return kernel<Bitwise<RF_BAND>, Loop::kGeneral, sizeof(Lane)>;
     case RF_BOR:
-      return kernel<Bitwise<RF_BOR>, Looped, sizeof(Lane)>;
+      return kernel<Bitwise<RF_BOR>, Loop::kGeneral, sizeof(Lane)>;
     case RF_BXOR:
-      return kernel<Bitwise<RF_BXOR>, Looped, sizeof(Lane)>;
+      return kernel<Bitwise<RF_BXOR>, Loop::kGeneral, sizeof(Lane)>;
     case RF_LAND:
       return kernel<Logical<Lane, RF_BAND>>;
     case RF_LOR:

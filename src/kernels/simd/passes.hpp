@@ -7,18 +7,28 @@
 
 namespace rf::kernels {
 
+inline constexpr size_t kCacheLineSize = 64;
+
 // The compiled parts of one kernel. Offsets and sizes are in bytes.
 struct Passes {
   // Folds [begin, end), a whole number of steps. If stream, outputs[0] + begin starts a line.
-  void (*body)(const FoldArgs& args, size_t begin, size_t end, bool stream);
-  // Folds a whole number of elements that fit into one vector.
-  void (*edge)(const FoldArgs& args, size_t offset, size_t size);
-  // These three are powers of two.
+  void (*steps)(const FoldArgs& args, size_t begin, size_t end, bool stream);
+  // Folds any whole number of elements, a vector at a time.
+  void (*edge)(const FoldArgs& args, size_t begin, size_t end);
+  // Both are powers of two.
   size_t step_size;
-  size_t vector_size;
   size_t element_size;
 };
 
-void run_passes(const FoldArgs& args, size_t size, const Passes& passes);
+// size is at least one step.
+void run_long_passes(const FoldArgs& args, size_t size, const Passes& passes);
+
+inline void run_passes(const FoldArgs& args, size_t size, const Passes& passes) {
+  if (size < passes.step_size) {
+    passes.edge(args, 0, size);
+  } else {
+    run_long_passes(args, size, passes);
+  }
+}
 
 }  // namespace rf::kernels

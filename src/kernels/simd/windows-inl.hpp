@@ -14,6 +14,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "kernels/simd/passes.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 
@@ -56,10 +58,17 @@ HWY_INLINE uint8_t* lanes_at(std::byte* buffer, size_t offset) {
 template <size_t Count>
 struct WholeWindow {
   static constexpr size_t kVectors = Count;
+  static constexpr size_t kSize = Count * kVectorSize;
   size_t offset;
 
   HWY_INLINE Bytes load(const std::byte* buffer, size_t vector) const {
     return hn::LoadU(Tag<uint8_t>(), lanes_at(buffer, offset) + (vector * kVectorSize));
+  }
+
+  HWY_INLINE void prefetch(const std::byte* buffer) const {
+    HWY_UNROLL(4)
+    for (size_t line = 0; line < kSize; line += kCacheLineSize)
+      __builtin_prefetch(buffer + offset + line);
   }
 
   HWY_INLINE void store(const std::array<Bytes, Count>& vectors, std::byte* buffer) const {
@@ -117,35 +126,28 @@ struct EndsWindow {
 // Calls visit with the narrowest EndsWindow for size bytes, a multiple of ElementSize. Each half
 // then holds whole elements, or the two together hold exactly one.
 template <size_t ElementSize, size_t Half = (ElementSize + 1) / 2, typename Visit>
-HWY_INLINE auto with_ends_window(size_t offset, size_t size, Visit visit) {
+HWY_INLINE void with_ends_window(size_t offset, size_t size, Visit visit) {
   if constexpr (2 * Half < kVectorSize) {
     if (size > 2 * Half) return with_ends_window<ElementSize, 2 * Half>(offset, size, visit);
   }
   return visit(EndsWindow<Half>{offset, size});
 }
 
-// Up to one vector. Its code is shared between kernels, at the cost of a call for each buffer.
+// Up to one vector, with the EndsWindow chosen anew at each access.
+template <size_t ElementSize>
 struct ShortWindow {
   static constexpr size_t kVectors = 1;
   size_t offset;
   size_t size;
 
   HWY_INLINE Bytes load(const std::byte* buffer, size_t /*vector*/) const {
-    return load_short(buffer, offset, size);
+    Bytes vector;
+    with_ends_window<ElementSize>(offset, size, [&](auto ends) { vector = ends.load(buffer, 0); });
+    return vector;
   }
 
   HWY_INLINE void store(const std::array<Bytes, 1>& vectors, std::byte* buffer) const {
-    store_short(vectors[0], buffer, offset, size);
-  }
-
- private:
-  HWY_NOINLINE static Bytes load_short(const std::byte* buffer, size_t start, size_t length) {
-    return with_ends_window<1>(start, length, [=](auto ends) { return ends.load(buffer, 0); });
-  }
-
-  HWY_NOINLINE static void store_short(Bytes vector, std::byte* buffer, size_t start,
-                                       size_t length) {
-    with_ends_window<1>(start, length, [&](auto ends) { ends.store({vector}, buffer); });
+    with_ends_window<ElementSize>(offset, size, [&](auto ends) { ends.store(vectors, buffer); });
   }
 };
 
