@@ -1,14 +1,6 @@
 # Install rules. Nothing that is installed names the prefix, so the tree can be moved.
 
-if(NOT TARGET rankfold_cli)
-  return()
-endif()
-
 include(CMakePackageConfigHelpers)
-
-if(NOT TARGET rankfold::rankfold)
-  add_library(rankfold::rankfold ALIAS rankfold)
-endif()
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(rankfold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")

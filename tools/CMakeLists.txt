@@ -1,10 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-if(NOT TARGET rankfold)
-  return()
-endif()
-
 add_library(rankfold_tool_run STATIC
   run/children.cpp run/cores.cpp run/launcher.cpp run/line_sink.cpp run/output_forwarder.cpp
   run/signals.cpp run/spawner.cpp run/supervisor.cpp)

@@ -1,7 +1,3 @@
-if(NOT TARGET rankfold_cli)
-  return()
-endif()
-
 find_package(nlohmann_json REQUIRED)
 
 rankfold_test(tools_test
