@@ -6,8 +6,6 @@
 #include <cstring>
 #include <fstream>
 
-#include "base/sizes.hpp"
-
 namespace rf {
 
 cpu_set_t allowed_cpus() {
@@ -25,7 +23,7 @@ size_t last_level_cache_bytes() {
     if (!(file >> kibibytes)) break;
     largest = std::max(largest, kibibytes * kKiB);
   }
-  return largest == 0 ? 32 * kMiB : largest;
+  return largest == 0 ? kTypicalCacheBytes : largest;
 }
 
 }  // namespace rf

@@ -5,12 +5,16 @@
 
 #include <cstddef>
 
+#include "base/sizes.hpp"
+
 namespace rf {
 
 // The processors that the calling thread may run on; all of them if the kernel does not say.
 [[nodiscard]] cpu_set_t allowed_cpus();
 
-// The size of the largest cache that one core reaches, or a typical size if it is unknown.
+inline constexpr size_t kTypicalCacheBytes = 32 * kMiB;
+
+// The size of the largest cache that one core reaches, or the typical size if it is unknown.
 [[nodiscard]] size_t last_level_cache_bytes();
 
 // Tells the processor that this is a spin loop.

@@ -1,0 +1,18 @@
+// The measured choices: which algorithm, and in what pieces. None of them changes a result.
+#pragma once
+
+#include "algorithms/catalogue.hpp"
+
+namespace rf::algorithms {
+
+[[nodiscard]] Algorithm choose_algorithm(Collective collective, size_t bytes,
+                                         const Topology& topology);
+
+[[nodiscard]] Shape choose_shape(size_t bytes, int root, const Topology& topology);
+
+[[nodiscard]] size_t choose_chunk_bytes(const Entry& entry, const Shape& shape,
+                                        const Topology& topology);
+
+[[nodiscard]] size_t transfer_chunk_bytes(const Topology& topology);
+
+}  // namespace rf::algorithms

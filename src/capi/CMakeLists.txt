@@ -1,0 +1,10 @@
+add_library(rankfold SHARED boundary.cpp collectives.cpp communicators.cpp names.cpp)
+add_library(rankfold::rankfold ALIAS rankfold)
+target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(rankfold PRIVATE rankfold_comm)
+
+# The library is never unloaded, since its thread may still be running.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(rankfold PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+set_target_properties(rankfold PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})

@@ -1,0 +1,76 @@
+// The functions that make, end and inspect communicators.
+#include "bootstrap/unique_id.hpp"
+#include "capi/boundary.hpp"
+#include "comm/create.hpp"
+#include "comm/options.hpp"
+
+using rf::capi::require;
+using rf::capi::to_status;
+
+namespace {
+
+rf_comm* create(const rf::comm::JoinRequest& request) {
+  return new rf_comm(request, rf::comm::join(request));
+}
+
+}  // namespace
+
+rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* out_id) {
+  return to_status(__func__, [&] {
+    rf_unique_id& id = require(out_id, "out_id");
+    (void)rf::comm::read_options(options);
+    id = rf::bootstrap::make_unique_id();
+  });
+}
+
+rf_status rf_comm_create(const rf_unique_id* id, int rank, int size, const rf_comm_options* options,
+                         rf_comm** out_comm) {
+  return to_status(__func__, [&] {
+    require(out_comm, "out_comm") = nullptr;
+    *out_comm = create(rf::comm::request_from_id(require(id, "id"), rank, size, options));
+  });
+}
+
+rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_comm) {
+  return to_status(__func__, [&] {
+    require(out_comm, "out_comm") = nullptr;
+    *out_comm = create(rf::comm::request_from_environment(options));
+  });
+}
+
+rf_status rf_comm_shrink(rf_comm* comm, const rf_shrink_options* options, rf_comm** out_comm) {
+  return to_status(__func__, [&] {
+    require(out_comm, "out_comm") = nullptr;
+    rf::comm::Shrunk shrunk = require(comm, "comm").shrink(options);
+    *out_comm = new rf_comm(std::move(shrunk.request), std::move(shrunk.membership));
+  });
+}
+
+rf_status rf_comm_abort(rf_comm* comm) {
+  if (comm != nullptr && comm->abort()) return RF_OK;
+  return to_status(__func__, [&] {
+    require(comm, "comm");
+    rf::throw_invalid("comm belongs to the parent process");
+  });
+}
+
+rf_status rf_comm_get_error(const rf_comm* comm, rf_error_info* out_info) {
+  return to_status(__func__, [&] {
+    rf_error_info& info = require(out_info, "out_info");
+    const rf::Error* error = require(comm, "comm").failure();
+    info = {RF_OK, 0, 0, nullptr, ""};
+    if (error == nullptr) return;
+    info = {error->status(), static_cast<int32_t>(error->ranks().size()), error->call(),
+            error->ranks().data(), error->what()};
+  });
+}
+
+rf_status rf_comm_finalize(rf_comm* comm) {
+  return to_status(__func__, [&] { require(comm, "comm").finalize(); });
+}
+
+void rf_comm_destroy(rf_comm* comm) { delete comm; }
+
+int rf_comm_rank(const rf_comm* comm) { return comm == nullptr ? -1 : comm->rank(); }
+
+int rf_comm_size(const rf_comm* comm) { return comm == nullptr ? -1 : comm->size(); }

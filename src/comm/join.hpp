@@ -1,0 +1,26 @@
+// Brings ranks together: rank 0 makes the shared memory and hands it to each that proves the key.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "bootstrap/job_key.hpp"
+#include "comm/membership.hpp"
+#include "engine/patience.hpp"
+
+namespace rf::comm {
+
+struct JoinRequest {
+  bootstrap::JobKey key;
+  int rank;
+  int size;
+  Settings settings;
+  engine::WaitCallback on_wait;
+  // Optional: whether a rank is known, by other means, to be gone. It may throw to end the wait.
+  std::function<bool(int rank)> is_gone{};
+};
+
+// Returns once all ranks have joined.
+[[nodiscard]] std::unique_ptr<Membership> join(const JoinRequest& request);
+
+}  // namespace rf::comm

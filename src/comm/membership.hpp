@@ -1,0 +1,56 @@
+// One rank's place in a communicator's shared memory.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "comm/ballot.hpp"
+#include "engine/board.hpp"
+#include "os/lifeline.hpp"
+#include "os/shared_memory.hpp"
+
+namespace rf::comm {
+
+// Shows the rank as present for its own lifetime.
+class Membership {
+ public:
+  [[nodiscard]] static size_t shared_bytes(int size);
+
+  Membership(const os::Descriptor& memory, uint64_t memory_id, int rank, int size);
+  // A world of one, in private memory.
+  Membership();
+  Membership(const Membership&) = delete;
+  Membership& operator=(const Membership&) = delete;
+  ~Membership();
+
+  // False in a forked child, where nothing else may be used.
+  [[nodiscard]] bool is_at_home() const { return home_.is_current(); }
+
+  [[nodiscard]] const engine::Board& board() const { return board_; }
+  [[nodiscard]] Ballot ballot(int round) const;
+  [[nodiscard]] std::byte* transport_memory() const;
+
+  // Creation succeeds or fails for all ranks alike: the first of these two calls, on any rank,
+  // settles it.
+  void declare_formed() const;
+  void declare_failed(const Error& error) const;
+  // Throws if creation failed.
+  [[nodiscard]] bool is_formed() const;
+
+ private:
+  void settle(int32_t outcome) const;
+  [[nodiscard]] std::atomic<int32_t>& outcome() const;
+
+  struct alignas(kApartBytes) PrivateLines {
+    std::array<std::byte, kApartBytes> bytes;
+  };
+
+  os::HomeProcess home_;
+  std::shared_ptr<os::Mapping> mapping_;
+  std::vector<PrivateLines> private_memory_;
+  std::byte* memory_;
+  engine::Board board_;
+  std::optional<os::LifelineHold> lifeline_;
+};
+
+}  // namespace rf::comm

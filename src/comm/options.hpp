@@ -1,0 +1,49 @@
+// Reads the option structs of the C ABI, which callers may have compiled at another size.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/sizes.hpp"
+
+namespace rf::comm {
+
+// The size at each struct's first release, which a struct_size of 0 stands for. Never changes.
+template <typename Options>
+inline constexpr size_t kFirstSize = 0;
+template <>
+inline constexpr size_t kFirstSize<rf_unique_id_options> = 8;
+template <>
+inline constexpr size_t kFirstSize<rf_comm_options> = 48;
+template <>
+inline constexpr size_t kFirstSize<rf_shrink_options> = 40;
+template <>
+inline constexpr size_t kFirstSize<rf_call_options> = 32;
+
+// Fields that the caller's struct lacks are zero.
+template <typename Options>
+[[nodiscard]] Options read_options(const Options* given) {
+  static_assert(kFirstSize<Options> != 0 && kFirstSize<Options> <= sizeof(Options));
+  Options options{};
+  if (given == nullptr) return options;
+  const size_t size = given->struct_size == 0 ? kFirstSize<Options> : given->struct_size;
+  if (size < sizeof given->struct_size || size % alignof(Options) != 0 || size > kPageBytes) {
+    throw_invalid("options.struct_size is {}; it should be sizeof the struct, {}", size,
+                  sizeof options);
+  }
+  const auto* bytes = reinterpret_cast<const unsigned char*>(given);
+  const size_t known = std::min(size, sizeof options);
+  if (std::any_of(bytes + known, bytes + size, [](unsigned char byte) { return byte != 0; })) {
+    throw_invalid(
+        "options has struct_size {} and sets fields beyond the {} bytes that this version knows",
+        size, sizeof options);
+  }
+  std::memcpy(&options, given, known);
+  if constexpr (requires { options.reserved; }) {
+    if (options.reserved != 0) throw_invalid("options.reserved must be 0");
+  }
+  return options;
+}
+
+}  // namespace rf::comm

@@ -1,0 +1,175 @@
+#include "comm/shrink.hpp"
+
+#include "comm/options.hpp"
+#include "engine/diagnosis.hpp"
+
+namespace rf::comm {
+namespace {
+
+Error excluded_error(int rank) {
+  return {RF_ERROR_EXCLUDED,
+          fmt::format("rank {} was left out of the shrink: it came too late, or a rank excluded it",
+                      rank),
+          {rank}};
+}
+
+}  // namespace
+
+ShrinkRequest read_shrink_options(const rf_shrink_options* given, int size,
+                                  Duration default_timeout) {
+  const rf_shrink_options options = read_options(given);
+  if (options.exclude == nullptr && options.exclude_count != 0) {
+    throw_invalid("options.exclude is NULL, but options.exclude_count is not 0");
+  }
+  ShrinkRequest request{
+      parse_timeout(options.timeout_seconds, default_timeout), {}, options.allow_minority != 0};
+  for (const int rank : std::span(options.exclude, options.exclude_count)) {
+    if (rank < 0 || rank >= size) {
+      throw_invalid("options.exclude holds {}; the communicator has ranks 0 to {}", rank, size - 1);
+    }
+    request.exclude.push_back(rank);
+  }
+  return request;
+}
+
+Shrunk Shrinker::run(const ShrinkRequest& request) {
+  if (final_error_) throw *final_error_;
+  aborts_before_ = parent_.board().own().aborts.load();
+  while (round_ < kBallots - 1) {
+    const Ballot ballot = parent_.ballot(round_++);
+    const bool takes_part = ballot.result() == Ballot::Result::kOpen;
+    if (takes_part) vote(ballot, request);
+    if (ballot.result() == Ballot::Result::kDecided) {
+      if (std::optional<Shrunk> shrunk = create(ballot.members(), request.timeout)) {
+        final_error_ = Error(RF_ERROR_INVALID_ARGUMENT, "comm has already been shrunk");
+        return *std::move(shrunk);
+      }
+    } else if (takes_part && ballot.result() == Ballot::Result::kNoQuorum &&
+               !request.allow_minority) {
+      throw no_quorum_error(ballot);
+    }
+  }
+  withdraw(
+      {RF_ERROR_NO_QUORUM,
+       fmt::format("{} attempts to shrink this communicator have failed, and it allows no more",
+                   round_)});
+}
+
+// Returns once the ballot has a result.
+void Shrinker::vote(const Ballot& ballot, const ShrinkRequest& request) {
+  const engine::Board& board = parent_.board();
+  const int rank = board.rank();
+  if (!ballot.is_excluded(rank)) {
+    for (const int excluded : request.exclude) ballot.exclude(excluded);
+    ballot.arrive(rank);
+  }
+  engine::Patience patience(request.timeout, origin_.on_wait, rank);
+  os::Doorbell& doorbell = board.doorbells()[rank];
+  for (doorbell.arm(); ballot.result() == Ballot::Result::kOpen; doorbell.arm()) {
+    board.find_the_dead();
+    const Census census = take_census(ballot);
+    if (ballot.is_excluded(rank)) withdraw(excluded_error(rank));
+    if (census.awaited.empty() || patience.has_run_out()) {
+      if (request.allow_minority || std::cmp_greater(2 * census.members.size(), census.living)) {
+        ballot.propose(rank, census.members);
+      } else {
+        ballot.close(Ballot::Result::kNoQuorum);
+      }
+      break;
+    }
+    try {
+      if (was_aborted()) throw engine::abort_error(rank);
+      doorbell.sleep(patience.next_nap());
+    } catch (const Error& error) {
+      ballot.close(Ballot::Result::kAbandoned);
+      board.ring_all();
+      // If the others were quicker and count on this rank, they must learn not to.
+      if (ballot.result() == Ballot::Result::kDecided) withdraw(error);
+      throw;
+    }
+  }
+  board.ring_all();
+}
+
+Shrinker::Census Shrinker::take_census(const Ballot& ballot) const {
+  const engine::Board& board = parent_.board();
+  // Arrivals are read first, so that the exclusions of every rank that arrived are seen.
+  std::vector<bool> arrived(board.size());
+  for (int rank = 0; rank < board.size(); ++rank) arrived[rank] = ballot.has_arrived(rank);
+  Census census;
+  for (int rank = 0; rank < board.size(); ++rank) {
+    if (board.record(rank).is_gone()) continue;
+    ++census.living;
+    if (!ballot.is_excluded(rank))
+      (arrived[rank] ? census.members : census.awaited).push_back(rank);
+  }
+  return census;
+}
+
+// Empty if a member dropped out, and the rest should vote again.
+std::optional<Shrunk> Shrinker::create(const std::vector<int>& members, Duration timeout) {
+  const engine::Board& board = parent_.board();
+  const auto place = std::ranges::find(members, board.rank());
+  if (place == members.end()) withdraw(excluded_error(board.rank()));
+
+  const Ballot next = parent_.ballot(round_);
+  Shrunk shrunk{origin_, nullptr};
+  shrunk.request.key = origin_.key.derive(fmt::format("shrink {}", round_));
+  shrunk.request.rank = static_cast<int>(place - members.begin());
+  shrunk.request.size = static_cast<int>(members.size());
+
+  JoinRequest attempt = shrunk.request;
+  // A deadline that only had to tell present ranks from absent ones may be too short for this.
+  attempt.settings.timeout = std::max<Duration>(timeout, std::chrono::seconds(2));
+  attempt.is_gone = [&](int member) {
+    board.find_the_dead_if_due(coarse_now());
+    const int rank = members[member];
+    if (was_aborted()) throw engine::abort_error(attempt.rank);
+    return board.record(rank).is_gone() || next.has_arrived(rank) || next.is_excluded(rank);
+  };
+  try {
+    shrunk.membership = join(attempt);
+    return shrunk;
+  } catch (const Error& error) {
+    if (error.status() == RF_ERROR_ABORTED && error.ranks() == std::vector{attempt.rank}) {
+      withdraw(engine::abort_error(board.rank()));
+    }
+    if (error.status() == RF_ERROR_SYSTEM) withdraw(error);
+  }
+  for (int rank = 0; rank < board.size(); ++rank) {
+    if (!std::ranges::binary_search(members, rank)) next.exclude(rank);
+  }
+  return std::nullopt;
+}
+
+Error Shrinker::no_quorum_error(const Ballot& ballot) const {
+  std::vector<int> present;
+  std::vector<int> missing;
+  for (int rank = 0; rank < parent_.board().size(); ++rank) {
+    if (ballot.has_arrived(rank) && !ballot.is_excluded(rank)) {
+      present.push_back(rank);
+    } else if (!parent_.board().record(rank).is_gone()) {
+      missing.push_back(rank);
+    }
+  }
+  return {RF_ERROR_NO_QUORUM,
+          fmt::format("the shrink found no majority of the ranks that are not proven dead: {} came "
+                      "in time{}; options.allow_minority overrides this",
+                      describe_ranks(present),
+                      missing.empty() ? "" : ", without " + describe_ranks(missing)),
+          missing};
+}
+
+bool Shrinker::was_aborted() const { return parent_.board().own().aborts.load() != aborts_before_; }
+
+// Leaves for good, so that no later ballot waits for this rank.
+void Shrinker::withdraw(const Error& error) {
+  for (int round = round_; round < kBallots; ++round) {
+    parent_.ballot(round).exclude(parent_.board().rank());
+  }
+  parent_.board().ring_all();
+  final_error_ = error;
+  throw error;
+}
+
+}  // namespace rf::comm

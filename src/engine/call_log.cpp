@@ -1,0 +1,77 @@
+#include "engine/call_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rf::engine {
+namespace {
+
+constexpr size_t kMostGroupsShown = 8;
+
+struct Group {
+  Signature signature;
+  std::vector<int> ranks;
+};
+
+bool agree_up_to(const RankRecord& first, const RankRecord& second, uint64_t call) {
+  const size_t index = call % kCallHistory;
+  return call == 0 || first.history[index].digest.load(std::memory_order_relaxed) ==
+                          second.history[index].digest.load(std::memory_order_relaxed);
+}
+
+std::vector<Group> group_by_signature(const Board& board, uint64_t call) {
+  std::vector<Group> groups;
+  for (int rank = 0; rank < board.size(); ++rank) {
+    if (board.record(rank).entered.load() < call) continue;
+    const Signature signature = recorded_signature(board.record(rank), call);
+    auto group = std::ranges::find(groups, signature, &Group::signature);
+    if (group == groups.end()) group = groups.insert(group, {signature, {}});
+    group->ranks.push_back(rank);
+  }
+  return groups;
+}
+
+// Blames those who differ from the majority, or all if there is none.
+Error explain_mismatch(const Board& board, uint64_t call) {
+  std::vector<std::string> parts;
+  std::vector<int> blamed;
+  for (const Group& group : group_by_signature(board, call)) {
+    if (parts.size() < kMostGroupsShown) {
+      parts.push_back(
+          fmt::format("{} called {}", describe_ranks(group.ranks), describe(group.signature)));
+    } else if (parts.size() == kMostGroupsShown) {
+      parts.emplace_back("and others differ too");
+    }
+    if (std::cmp_less_equal(2 * group.ranks.size(), board.size())) {
+      blamed.insert(blamed.end(), group.ranks.begin(), group.ranks.end());
+    }
+  }
+  std::ranges::sort(blamed);
+  return {RF_ERROR_MISMATCH, fmt::format("call {}: {}", call, fmt::join(parts, ", ")),
+          std::move(blamed), call};
+}
+
+}  // namespace
+
+Signature recorded_signature(const RankRecord& record, uint64_t call) {
+  const CallRecord& entry = record.history[call % kCallHistory];
+  return {entry.count.load(std::memory_order_relaxed), entry.kind.load(std::memory_order_relaxed)};
+}
+
+std::optional<Error> find_mismatch(const Board& board) {
+  const RankRecord& own = board.own();
+  const uint64_t latest = own.entered.load();
+  uint64_t first = UINT64_MAX;
+  for (int peer = 0; peer < board.size(); ++peer) {
+    const RankRecord& other = board.record(peer);
+    uint64_t call = std::min(latest, other.entered.load());
+    for (; latest - call < kCallHistory && !agree_up_to(own, other, call); --call) {
+      first = std::min(first, call);
+    }
+  }
+  if (first == UINT64_MAX) return std::nullopt;
+  return explain_mismatch(board, first);
+}
+
+}  // namespace rf::engine

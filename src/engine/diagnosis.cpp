@@ -1,0 +1,144 @@
+#include "engine/diagnosis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/call_log.hpp"
+
+namespace rf::engine {
+namespace {
+
+// The collective that this rank is inside, or 0.
+uint64_t current_call(const Board& board) {
+  const uint64_t entered = board.own().entered.load();
+  return board.own().completed.load() < entered ? entered : 0;
+}
+
+std::string call_prefix(uint64_t call) { return call == 0 ? "" : fmt::format("call {}: ", call); }
+
+std::string describe_last_call(const RankRecord& record) {
+  const uint64_t entered = record.entered.load();
+  if (entered == 0) return "no collective yet";
+  return fmt::format("{} call {}, {}", record.completed.load() < entered ? "inside" : "last made",
+                     entered, describe(recorded_signature(record, entered)));
+}
+
+// Such as "ranks 1, 3 <fate> (last made call 4, barrier()); rank 2 <fate> (no collective yet)".
+template <typename Fate>
+std::string describe_each(const Board& board, const std::vector<int>& ranks, Fate fate) {
+  std::map<std::string, std::vector<int>> by_state;
+  for (const int rank : ranks) {
+    const RankRecord& record = board.record(rank);
+    by_state[fmt::format("{}({})", fate(record), describe_last_call(record))].push_back(rank);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(by_state.size());
+  for (const auto& [state, group] : by_state) {
+    parts.push_back(fmt::format("{} {}", describe_ranks(group), state));
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+Error loss_error(const Board& board, const std::vector<int>& lost) {
+  const uint64_t call = current_call(board);
+  const std::string text = describe_each(board, lost, [](const RankRecord& record) {
+    return record.presence.load() == Presence::kDead ? "exited or got killed "
+                                                     : "left the communicator ";
+  });
+  return {RF_ERROR_PEER_LOST, call_prefix(call) + text, lost, call};
+}
+
+// Ranks often abort or leave because of some other failure, so those reasons come last.
+class Causes {
+ public:
+  void add(const Board& board, int peer, Presence presence) {
+    const RankRecord& record = board.record(peer);
+    std::optional<Error> failure = record.failure.read();
+    if (!failure && record.aborts.load() != 0) failure = abort_error(peer);
+    if (failure) {
+      std::optional<Error>& slot = failure->status() == RF_ERROR_ABORTED ? abort_ : failure_;
+      if (!slot) slot = std::move(failure);
+    } else {
+      (presence == Presence::kDead ? dead_ : departed_).push_back(peer);
+    }
+  }
+
+  [[nodiscard]] std::optional<Error> first(const Board& board) const {
+    if (failure_) return failure_;
+    if (!dead_.empty()) return loss_error(board, dead_);
+    if (abort_) return abort_;
+    if (!departed_.empty()) return loss_error(board, departed_);
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<Error> failure_;
+  std::optional<Error> abort_;
+  std::vector<int> dead_;
+  std::vector<int> departed_;
+};
+
+// Those who have not entered this rank's call; failing that, those who are stuck inside it.
+std::vector<int> find_late_ranks(const Board& board, int awaited_peer, Duration timeout) {
+  const uint64_t call = board.own().entered.load();
+  const Duration silence = std::min<Duration>(timeout / 2, std::chrono::seconds(1));
+  std::vector<int> absent;
+  std::vector<int> silent;
+  for (int peer = 0; peer < board.size(); ++peer) {
+    const RankRecord& record = board.record(peer);
+    if (peer == board.rank() || record.completed.load() >= call) continue;
+    if (record.entered.load() < call) absent.push_back(peer);
+    if (coarse_now() - Duration(record.heartbeat.load()) > silence) silent.push_back(peer);
+  }
+  if (current_call(board) == 0 && std::ranges::count(absent, awaited_peer) == 0) {
+    return {awaited_peer};
+  }
+  if (!absent.empty()) return absent;
+  return silent.empty() ? std::vector{awaited_peer} : silent;
+}
+
+}  // namespace
+
+Error abort_error(int rank) {
+  return {RF_ERROR_ABORTED, fmt::format("rank {} aborted the communicator", rank), {rank}};
+}
+
+std::optional<Trouble> find_trouble(const Board& board, int needed_peer) {
+  if (board.own().aborts.load() != 0) return Trouble{abort_error(board.rank()), true};
+
+  const uint64_t call = board.own().entered.load();
+  Causes blocking;
+  Causes other;
+  for (int peer = 0; peer < board.size() && board.has_trouble(); ++peer) {
+    const RankRecord& record = board.record(peer);
+    // Presence is read first: whatever a rank published before it went is then visible.
+    const Presence presence = record.presence.load();
+    const bool failed = record.failure.is_published() || record.aborts.load() != 0;
+    if (peer == board.rank() || (presence == Presence::kJoined && !failed)) continue;
+    if (record.completed.load() < call || peer == needed_peer) {
+      blocking.add(board, peer, presence);
+    } else if (failed || presence == Presence::kDead) {
+      other.add(board, peer, presence);
+    }
+  }
+  // Comparing last, for the same reason: a mismatch explains more than the exits that follow it.
+  if (std::optional<Error> error = find_mismatch(board)) return Trouble{*std::move(error), true};
+  if (std::optional<Error> error = blocking.first(board)) return Trouble{*std::move(error), true};
+  if (std::optional<Error> error = other.first(board)) return Trouble{*std::move(error), false};
+  return std::nullopt;
+}
+
+Error timeout_error(const Board& board, const char* activity, int awaited_peer, Duration timeout) {
+  const uint64_t call = current_call(board);
+  const std::vector<int> late = find_late_ranks(board, awaited_peer, timeout);
+  return {RF_ERROR_TIMEOUT,
+          fmt::format("{}{} on rank {} timed out after {:g} s waiting for {}", call_prefix(call),
+                      call == 0 ? activity : describe(recorded_signature(board.own(), call)),
+                      board.rank(), to_seconds(timeout),
+                      describe_each(board, late, [](const RankRecord&) { return ""; })),
+          late, call};
+}
+
+}  // namespace rf::engine

@@ -1,0 +1,1 @@
+rankfold_layer(schedule SOURCES builder.cpp USES rankfold_base)

@@ -1,0 +1,2 @@
+rankfold_layer(transport SOURCES shm/block_pool.cpp shm/layout.cpp shm/shm_transport.cpp
+               USES rankfold_os)

@@ -1,0 +1,65 @@
+#include "transport/shm/block_pool.hpp"
+
+#include <algorithm>
+
+namespace rf::transport::shm {
+namespace {
+
+// A recall costs a cache miss for each reader, but reusing blocks early keeps few of them in play.
+constexpr size_t kRecallBytes = 32 * kKiB;
+
+}  // namespace
+
+BlockPool::BlockPool(const Layout& layout, int rank, int ranks) : debts_(ranks) {
+  const size_t peers = debts_.size() - 1;
+  const size_t own = layout.blocks_per_rank();
+  free_.reserve(own + kGiftLimit * peers);
+  for (size_t index = own; index-- > 0;) {
+    free_.push_back(static_cast<uint32_t>(static_cast<size_t>(rank) * own + index));
+  }
+  for (const Lane lane : {Lane::kCollective, Lane::kPointToPoint}) {
+    loans(lane).limit = layout.loan_limit(lane);
+    loans(lane).readers.reserve(std::min(loans(lane).limit, kRingLines) * peers);
+  }
+}
+
+bool BlockPool::can_lend(Lane lane, size_t blocks) {
+  Loans& lent = loans(lane);
+  if (lent.outstanding + blocks > lent.limit || lent.bytes_since_recall >= kRecallBytes) {
+    recall(lent);
+  }
+  return lent.outstanding + blocks <= lent.limit;
+}
+
+uint32_t BlockPool::lend(Lane lane, size_t bytes) {
+  ++loans(lane).outstanding;
+  // A short message still takes a page's place in the address cache.
+  loans(lane).bytes_since_recall += std::max(bytes, kPageBytes);
+  return take();
+}
+
+void BlockPool::recall(Loans& loans) {
+  std::vector<Reader>& readers = loans.readers;
+  size_t kept = 0;
+  for (size_t index = 0; index < readers.size();) {
+    const uint32_t block = readers[index].block;
+    const size_t kept_before = kept;
+    for (; index < readers.size() && readers[index].block == block; ++index) {
+      if (!readers[index].writer->is_consumed(readers[index].end)) readers[kept++] = readers[index];
+    }
+    if (kept == kept_before) {
+      free_.push_back(block);
+      --loans.outstanding;
+    }
+  }
+  readers.resize(kept);
+  loans.bytes_since_recall = 0;
+}
+
+int BlockPool::find_debtor(Lane lane, std::span<const int> candidates) {
+  const std::vector<Reader>& readers = loans(lane).readers;
+  const auto found = std::ranges::find_first_of(readers, candidates, {}, &Reader::peer);
+  return (found == readers.end() ? readers.front() : *found).peer;
+}
+
+}  // namespace rf::transport::shm

@@ -1,0 +1,46 @@
+// Where the rings and blocks of a communicator lie in its shared memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "transport/shm/ring.hpp"
+#include "transport/transport.hpp"
+
+namespace rf::transport::shm {
+
+// The rings from one rank to another. A ring keeps to one format, since old ll128 data could pass
+// for an ll flag.
+enum class Channel : uint8_t { kCollective, kCollectiveLl, kPointToPoint };
+inline constexpr size_t kChannels = 3;
+
+// How many more blocks a rank may have given to a peer than it got from that peer.
+inline constexpr int kGiftLimit = 3;
+
+class Layout {
+ public:
+  explicit Layout(int ranks);
+
+  [[nodiscard]] size_t total_bytes() const { return block_offset(block_count()); }
+
+  [[nodiscard]] size_t ring_offset(int sender, int receiver, Channel channel) const;
+
+  [[nodiscard]] size_t block_bytes() const { return block_bytes_; }
+  [[nodiscard]] size_t block_offset(size_t block) const {
+    return ring_bytes_ + block * (block_bytes_ + kBlockSkew);
+  }
+  [[nodiscard]] size_t block_count() const { return ranks_ * blocks_per_rank(); }
+  // Enough for all gifts and all loans at once.
+  [[nodiscard]] size_t blocks_per_rank() const;
+  [[nodiscard]] size_t loan_limit(Lane lane) const;
+
+ private:
+  // Keeps the starts of blocks, where short messages lie, out of each other's cache sets.
+  static constexpr size_t kBlockSkew = 9 * kApartBytes;
+
+  size_t ranks_;
+  size_t ring_bytes_;
+  size_t block_bytes_;
+};
+
+}  // namespace rf::transport::shm

@@ -1,0 +1,252 @@
+#include "transport/shm/shm_transport.hpp"
+
+#include <optional>
+
+#include "base/error.hpp"
+#include "transport/shm/block_pool.hpp"
+#include "transport/shm/ll.hpp"
+#include "transport/shm/ll128.hpp"
+
+namespace rf::transport::shm {
+namespace {
+
+// The largest messages for which each protocol is chosen.
+constexpr size_t kLlBytes = 4;
+constexpr size_t kLl128Bytes = ll128::capacity(2);
+
+constexpr size_t kMaxMessageLines = kRingLines / kMessagesInFlight;
+using Scratch = std::array<Line, kMaxMessageLines>;
+
+// In a header's note: the receiver keeps the block.
+constexpr uint32_t kGiftBit = 1U << 31;
+
+class ShmTransport final : public Transport {
+ public:
+  ShmTransport(std::byte* memory, std::span<os::Doorbell> doorbells, int rank, Protocol protocol)
+      : memory_(memory),
+        doorbells_(doorbells),
+        forced_(protocol),
+        layout_(ranks()),
+        block_count_(layout_.block_count()),
+        pool_(layout_, rank, ranks()),
+        peers_(doorbells.size()),
+        scratch_(std::make_unique_for_overwrite<Scratch[]>(doorbells.size())),
+        outbox_(scratch_[rank].front().bytes()) {
+    for (int peer = 0; peer < ranks(); ++peer) {
+      for (size_t index = 0; index < kChannels && peer != rank; ++index) {
+        const auto channel = static_cast<Channel>(index);
+        peers_[peer].writers[index].ring = ring_at(layout_.ring_offset(rank, peer, channel));
+        peers_[peer].readers[index].ring = ring_at(layout_.ring_offset(peer, rank, channel));
+      }
+    }
+  }
+
+  [[nodiscard]] size_t max_message_bytes() const override {
+    if (forced_ == Protocol::kLl) return round_down(ll::capacity(kMaxMessageLines), kLineBytes);
+    if (forced_ == Protocol::kLl128) {
+      return round_down(ll128::capacity(kMaxMessageLines), kLineBytes);
+    }
+    return layout_.block_bytes();
+  }
+
+  int try_send(const Message& message, std::span<const int> peers, const std::byte* data) override {
+    const Route route = choose_route(message);
+    if (const int full = find_full(route, peers); full != kNoPeer) return full;
+    if (route.protocol != Protocol::kSimple) {
+      write_lines(route, message, peers, data);
+      return kNoPeer;
+    }
+    std::byte* buffer = nullptr;
+    const int debtor = reserve_blocks(message, peers, true, &buffer).awaited_peer;
+    if (debtor != kNoPeer) return debtor;
+    if (message.bytes != 0) std::memcpy(buffer, data, message.bytes);
+    write_headers(route, message, peers);
+    return kNoPeer;
+  }
+
+  Reservation try_reserve(const Message& message, std::span<const int> peers, bool one_copy,
+                          std::byte** buffers) override {
+    const Route route = choose_route(message);
+    if (const int full = find_full(route, peers); full != kNoPeer) return {full, 0};
+    if (route.protocol == Protocol::kSimple) {
+      return reserve_blocks(message, peers, one_copy, buffers);
+    }
+    buffers[0] = outbox_;
+    return {kNoPeer, 1};
+  }
+
+  void commit(const Message& message, std::span<const int> peers) override {
+    const Route route = choose_route(message);
+    if (route.protocol == Protocol::kSimple) {
+      write_headers(route, message, peers);
+    } else {
+      write_lines(route, message, peers, outbox_);
+    }
+  }
+
+  Arrival try_peek(const Message& message, int peer) override {
+    const Route route = choose_route(message);
+    const RingReader& reader = peers_[peer].readers[route.channel];
+    std::byte* scratch = scratch_[peer].front().bytes();
+    if (route.protocol == Protocol::kLl) return ll::read(reader, message, scratch);
+    if (route.protocol == Protocol::kLl128) return ll128::read(reader, message, scratch);
+
+    const ll128::Header header = ll128::read_header(reader, message.stamp);
+    if (!header.matches) return {nullptr, header.stamp};
+    const uint32_t block = header.note & ~kGiftBit;
+    if (block >= block_count_) throw_corrupt(peer);
+    if ((header.note & kGiftBit) != 0) peers_[peer].peeked_gift = block;
+    return {block_at(block), header.stamp};
+  }
+
+  void release(const Message& message, std::span<const int> peers) override {
+    const Route route = choose_route(message);
+    for (const int peer : peers) {
+      keep_peeked_gift(peer);
+      peers_[peer].readers[route.channel].consume(route.lines);
+      doorbells_[peer].ring();
+    }
+  }
+
+  bool is_delivered_to(int peer) override {
+    RingWriter& writer = peers_[peer].writers[kPointToPoint];
+    return writer.is_consumed(writer.position);
+  }
+
+  bool is_drained_from(int peer) override { return peers_[peer].readers[kPointToPoint].is_empty(); }
+
+ private:
+  static constexpr auto kPointToPoint = static_cast<size_t>(Channel::kPointToPoint);
+
+  struct Peer {
+    std::array<RingWriter, kChannels> writers;
+    std::array<RingReader, kChannels> readers;
+    std::optional<uint32_t> peeked_gift;
+    uint32_t reserved_note = 0;
+  };
+
+  // How a message travels. Both ends work it out from its size.
+  struct Route {
+    Protocol protocol;
+    size_t channel;
+    size_t lines;
+  };
+
+  [[nodiscard]] Route choose_route(const Message& message) const {
+    const bool collective = message.lane == Lane::kCollective;
+    Protocol protocol = forced_;
+    if (protocol == Protocol::kAuto) {
+      protocol = message.bytes <= kLl128Bytes ? Protocol::kLl128 : Protocol::kSimple;
+      // Sends keep to one ring, so that a receive of the wrong size still finds its message.
+      if (collective && message.bytes <= kLlBytes) protocol = Protocol::kLl;
+    }
+    const auto channel = [&](Channel for_collectives) {
+      return collective ? static_cast<size_t>(for_collectives) : kPointToPoint;
+    };
+    if (protocol == Protocol::kLl) {
+      return {protocol, channel(Channel::kCollectiveLl), ll::lines_for(message.bytes)};
+    }
+    return {protocol, channel(Channel::kCollective),
+            protocol == Protocol::kSimple ? 1 : ll128::lines_for(message.bytes)};
+  }
+
+  int find_full(const Route& route, std::span<const int> peers) {
+    for (const int peer : peers) {
+      if (!peers_[peer].writers[route.channel].has_room(route.lines)) return peer;
+    }
+    return kNoPeer;
+  }
+
+  void write_lines(const Route& route, const Message& message, std::span<const int> peers,
+                   const std::byte* data) {
+    for (const int peer : peers) {
+      RingWriter& writer = peers_[peer].writers[route.channel];
+      if (route.protocol == Protocol::kLl) {
+        ll::write(writer, message, data);
+      } else {
+        ll128::write(writer, message, data);
+      }
+      doorbells_[peer].ring();
+    }
+  }
+
+  // Keeping a peeked gift just before taking a block makes the reply overwrite it.
+  Reservation reserve_blocks(const Message& message, std::span<const int> peers, bool one_copy,
+                             std::byte** buffers) {
+    const bool shared = one_copy && peers.size() > 1;
+    const auto needs_loan = [&](int peer) {
+      return !peers_[peer].peeked_gift && !pool_.can_give(peer);
+    };
+    const size_t loans = shared ? 1 : std::ranges::count_if(peers, needs_loan);
+    if (loans != 0 && !pool_.can_lend(message.lane, loans)) {
+      return {pool_.find_debtor(message.lane, peers), 0};
+    }
+    if (shared) {
+      keep_peeked_gift(peers.front());
+      const uint32_t block = pool_.lend(message.lane, message.bytes);
+      for (const int peer : peers) peers_[peer].reserved_note = block;
+      buffers[0] = block_at(block);
+      return {kNoPeer, 1};
+    }
+    for (const int peer : peers) {
+      keep_peeked_gift(peer);
+      const uint32_t note = pool_.can_give(peer) ? pool_.give(peer) | kGiftBit
+                                                 : pool_.lend(message.lane, message.bytes);
+      peers_[peer].reserved_note = note;
+      *buffers++ = block_at(note & ~kGiftBit);
+    }
+    return {kNoPeer, peers.size()};
+  }
+
+  void write_headers(const Route& route, const Message& message, std::span<const int> peers) {
+    for (const int peer : peers) {
+      RingWriter& writer = peers_[peer].writers[route.channel];
+      const uint32_t note = peers_[peer].reserved_note;
+      ll128::write_header(writer, message.stamp, note);
+      if ((note & kGiftBit) == 0) pool_.add_reader(message.lane, note, peer, writer);
+      doorbells_[peer].ring();
+    }
+  }
+
+  void keep_peeked_gift(int peer) {
+    std::optional<uint32_t>& gift = peers_[peer].peeked_gift;
+    if (gift) pool_.keep(peer, *gift);
+    gift.reset();
+  }
+
+  [[noreturn, gnu::cold]] static void throw_corrupt(int peer) {
+    throw Error(RF_ERROR_INTERNAL,
+                fmt::format("the shared memory is damaged in a message from rank {}", peer),
+                {peer});
+  }
+
+  [[nodiscard]] int ranks() const { return static_cast<int>(doorbells_.size()); }
+  [[nodiscard]] Ring* ring_at(size_t offset) const {
+    return reinterpret_cast<Ring*>(memory_ + offset);
+  }
+  [[nodiscard]] std::byte* block_at(uint32_t block) const {
+    return memory_ + layout_.block_offset(block);
+  }
+
+  std::byte* memory_;
+  std::span<os::Doorbell> doorbells_;
+  Protocol forced_;
+  Layout layout_;
+  size_t block_count_;
+  BlockPool pool_;
+  std::vector<Peer> peers_;
+  // By peer, for unpacked lines. This rank's own is the outbox, for data that is yet to be packed.
+  std::unique_ptr<Scratch[]> scratch_;
+  std::byte* outbox_;
+};
+
+}  // namespace
+
+size_t shared_bytes(int ranks) { return Layout(ranks).total_bytes(); }
+
+std::unique_ptr<Transport> make_transport(std::byte* memory, std::span<os::Doorbell> doorbells,
+                                          int rank, Protocol protocol) {
+  return std::make_unique<ShmTransport>(memory, doorbells, rank, protocol);
+}
+
+}  // namespace rf::transport::shm

@@ -1,0 +1,70 @@
+// Moves messages between ranks, and knows no collective. Nothing here blocks or allocates.
+//
+// Messages arrive in order for each pair of ranks and lane. A receiver states the size that it
+// expects. The stamp is what vouches for it: equal stamps imply equal sizes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace rf::transport {
+
+// Lanes are independent, so an unreceived send holds up no collective.
+enum class Lane : uint8_t { kCollective, kPointToPoint };
+
+// A sender can always have this many unreleased messages to every peer in the collective lane.
+inline constexpr size_t kMessagesInFlight = 4;
+
+inline constexpr int kNoPeer = -1;
+
+struct Message {
+  Lane lane;
+  size_t bytes;
+  uint64_t stamp;
+};
+
+struct Arrival {
+  // Null while the message is incomplete, or if its stamp is wrong.
+  const std::byte* data;
+  // The sender's stamp; the expected one if no message is there.
+  uint64_t stamp;
+};
+
+struct Reservation {
+  int awaited_peer;     // kNoPeer if the reservation was made.
+  size_t buffer_count;  // One for each peer, or one for all.
+};
+
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  // The same on every rank, and a multiple of every element size.
+  [[nodiscard]] virtual size_t max_message_bytes() const = 0;
+
+  // Sends data to all peers and returns kNoPeer, or to none and returns one that has no room.
+  [[nodiscard]] virtual int try_send(const Message& message, std::span<const int> peers,
+                                     const std::byte* data) = 0;
+
+  // Sending in two stages, for data that is computed: write it to each of buffers, then commit.
+  // A buffer may be the very place of a message that was peeked and not yet released.
+  // With one_copy, all peers read the same buffer.
+  [[nodiscard]] virtual Reservation try_reserve(const Message& message, std::span<const int> peers,
+                                                bool one_copy, std::byte** buffers) = 0;
+  virtual void commit(const Message& message, std::span<const int> peers) = 0;
+
+  // Shows the oldest message from peer. It stays readable until it is released.
+  [[nodiscard]] virtual Arrival try_peek(const Message& message, int peer) = 0;
+  virtual void release(const Message& message, std::span<const int> peers) = 0;
+
+  // Whether peer has released all that this rank sent it in the point-to-point lane, and the
+  // reverse.
+  [[nodiscard]] virtual bool is_delivered_to(int peer) = 0;
+  [[nodiscard]] virtual bool is_drained_from(int peer) = 0;
+};
+
+}  // namespace rf::transport
