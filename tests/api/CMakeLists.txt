@@ -1,8 +1,5 @@
 # The black-box suite: it sees the shared library through rankfold.h alone, and takes its expected
 # results from the reference fold.
-if(NOT TARGET rankfold)
-  return()
-endif()
 
 # api_objects(NAME files...) compiles sources once for several test programs.
 function(api_objects name)

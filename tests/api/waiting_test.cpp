@@ -173,26 +173,40 @@ TEST_P(Abort, FromAnotherThreadEndsBlockedAndLaterCallsOnEveryRank) {
                      {"rank 0"});
       }
       self.meet();
-      expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_ABORTED);
+      expect_fails(self.comm, call, RF_ERROR_ABORTED, {"rank 0"});
       expect_ended(self.comm, RF_ERROR_ABORTED);
     });
   }
 }
 
-TEST_P(Abort, WakesTheAbortingRanksOwnSleepingCall) {
+// Rank 0 sleeps in a call until a second thread of its own aborts.
+void run_after_aborting_a_sleeping_call(const Body& body) {
   const Shared<std::atomic<bool>> asleep;
   run_ranks(2, [&](Rank& self) {
-    if (self.rank == 1) {
+    if (self.rank == 0) {
+      const std::jthread other([&] {
+        while (!*asleep) std::this_thread::yield();
+        expect_ok(rf_comm_abort(self.comm));
+      });
+      expect_fails(self.comm, {kAllReduce, 4}, RF_ERROR_ABORTED);
+    } else {
       self.await_blocked(0);
       *asleep = true;
-      return;
     }
-    const std::jthread other([&] {
-      while (!*asleep) std::this_thread::yield();
-      expect_ok(rf_comm_abort(self.comm));
-    });
-    expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_ABORTED);
+    self.meet();
+    body(self);
   });
+}
+
+TEST_P(Abort, WakesTheAbortingRanksOwnSleepingCall) {
+  run_after_aborting_a_sleeping_call([](Rank& self) {
+    if (self.rank == 0) expect_ended_by(self.comm, RF_ERROR_ABORTED, {0});
+  });
+}
+
+TEST_P(Abort, WinsOverALaterCallThatDiffers) {
+  run_after_aborting_a_sleeping_call(
+      [](Rank& self) { expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_ABORTED); });
 }
 
 TEST_P(Abort, EndsRanksThatNeverHaveToWait) {
