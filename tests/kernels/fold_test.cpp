@@ -155,6 +155,7 @@ TEST_P(Fold, OverwritesEveryInputWithTheResult) {
         for (size_t run = 0; run < 2 * targets.size(); ++run) {
           Problem scratch = problem;
           std::vector<std::byte*> outputs;
+          outputs.reserve(input_count);
           for (Buffer& input : scratch.inputs) outputs.push_back(input.data());
           run_kernel(problem, targets[run / 2], scratch.input_pointers(), outputs, run % 2 == 1);
           for (const std::byte* output : outputs) {
