@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
 
@@ -32,6 +34,8 @@ INSTANTIATE_TEST_SUITE_P(, AtRankCount, testing::Values(1, 2, 3, 4, 5, 6, 7, 8, 
                          testing::PrintToStringParamName());
 
 TEST_P(AtRankCount, AnySequenceOfCallsGivesTheCanonicalResults) {
+  const std::string cases = "max_success=" + std::to_string(less_if_sanitized(100));
+  setenv("RC_PARAMS", cases.c_str(), /*replace=*/0);
   EXPECT_TRUE(rc::check([] {
     const std::string algorithm = *rc::gen::elementOf(kAlgorithms).as("algorithm");
     const std::string protocol = *rc::gen::elementOf(kProtocols).as("protocol");
@@ -122,7 +126,7 @@ TEST_P(WithSetting, LengthsAroundPowersOfTwoWork) {
   for (const int size : {2, 3}) {
     run(size, [](Rank& self) {
       uint64_t seed = 0;
-      for (size_t bytes = 256; bytes <= 512 * kKiB; bytes *= 2) {
+      for (size_t bytes = 256; bytes <= less_if_sanitized(512 * kKiB); bytes *= 2) {
         for (const Function function : kDataCollectives) {
           Call call = call_of_size(function, bytes, self.size);
           const size_t middle = call.count;
@@ -138,7 +142,7 @@ TEST_P(WithSetting, LengthsAroundPowersOfTwoWork) {
 TEST_P(WithSetting, EveryPlacementWorksFromNothingToSeveralMebibytes) {
   run(3, [](Rank& self) {
     uint64_t seed = 0;
-    for (const size_t bytes : {size_t{0}, size_t{12}, 5 * kKiB, (3 * kMiB) + 36}) {
+    for (const size_t bytes : {size_t{0}, size_t{12}, 5 * kKiB, less_if_sanitized(3 * kMiB) + 36}) {
       for (const Function function : kDataCollectives) {
         for (const Placement placement : {kOutOfPlace, kInPlace, kInPlaceAtStart}) {
           if (placement == kInPlaceAtStart && function != kReduceScatter) continue;

@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
 
@@ -44,7 +45,7 @@ bool take_step(rf_comm* comm, uint64_t seed) {
 
 void take_steps(rf_comm* comm, uint64_t first_seed, int steps) {
   Random delays = Random(first_seed).branch(rf_comm_rank(comm));
-  for (int step = 0; step < steps; ++step) {
+  for (int step = 0; step < less_if_sanitized(steps); ++step) {
     dawdle(delays);
     if (!take_step(comm, first_seed + step)) return;
   }
@@ -72,7 +73,7 @@ TEST_P(Stress, MixedCallsUnderEverySetting) {
 // With no work between calls, and more calls than a 16-bit sequence number can tell apart.
 TEST_P(Stress, BackToBackTinyCalls) {
   run_ranks(2, [](Rank& self) {
-    for (int64_t call = 0; call < 70000; ++call) {
+    for (int64_t call = 0; call < less_if_sanitized(70000); ++call) {
       int64_t value = call + self.rank;
       if (!expect_ok(rf_all_reduce(self.comm, &value, &value, 1, RF_I64, RF_SUM, nullptr))) return;
       ASSERT_EQ(value, (2 * call) + 1);
@@ -110,8 +111,8 @@ TEST_P(Stress, PayloadIsNeverMistakenForAFlag) {
 TEST_P(Stress, CallsLargerThanAllStagingMemory) {
   run_ranks(2, [](Rank& self) {
     for (const Function function : kDataCollectives) {
-      expect_correct(self.comm, call_of_size(function, (33 * kMiB) + 8, self.size), function,
-                     kEachRankChooses);
+      expect_correct(self.comm, call_of_size(function, less_if_sanitized(33 * kMiB) + 8, self.size),
+                     function, kEachRankChooses);
     }
   });
 }

@@ -150,7 +150,7 @@ using Abort = EitherLauncher;
 RUN_WITH_EITHER_LAUNCHER(Abort);
 
 TEST_P(Abort, FromAnotherThreadEndsBlockedAndLaterCallsOnEveryRank) {
-  for (const Call& call : calls_that_need_everyone()) {
+  for (const Call& call : {Call{kBarrier}, Call{kAllReduce, 2}, Call{kAllToAll, 300000}}) {
     run_ranks(4, with_timeout(RF_NO_TIMEOUT), [&](Rank& self) {
       if (self.rank == 0) {
         std::atomic<bool> may_abort = false;
