@@ -30,6 +30,7 @@ class Budget:
 class Outcome:
     wall_seconds: float
     times_us: dict[Cell, float] = field(default_factory=dict)
+    fence_ns: dict[Cell, float] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     has_wrong_results: bool = False
 
@@ -71,6 +72,8 @@ def _read_cells(output: str, cells: Sequence[Cell], outcome: Outcome) -> None:
             return
         else:
             outcome.times_us[cell] = record["time_us"]
+            if record["fence_ns"]:
+                outcome.fence_ns[cell] = record["fence_ns"]
 
 
 def _run(command: list[str], environment: dict[str, str], limit: float) -> tuple[str, str | None]:

@@ -60,6 +60,7 @@ def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
     heading = ["ranks", "size", "rankfold (us)", "best MPI (us)", "speed-up", "best MPI's setting"]
     section = Section(collective, [heading])
     ratios: dict[Cell, float] = {}
+    doubtful = []
     for cell in cells:
         times = results.cells[cell]
         peer = times.best_peer()
@@ -67,6 +68,12 @@ def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
         if ours and theirs:
             ratios[cell] = theirs / ours
         section.rows.append([*_columns(cell, ours, theirs, ratios), peer or ABSENT])
+        if peer and times.saw_different_machines(RANKFOLD, peer):
+            ours_ns, theirs_ns = (statistics.median(times.fence_ns[n]) for n in (RANKFOLD, peer))
+            doubtful.append(
+                f"measure {_place(cell)} again: the same fence took {ours_ns:.0f} ns beside "
+                f"rankfold and {theirs_ns:.0f} ns beside MPI"
+            )
     if ratios:
         mean = statistics.geometric_mean(ratios.values())
         worst = min(ratios, key=ratios.__getitem__)
@@ -75,6 +82,7 @@ def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
             f"worst {ratios[worst]:.2f}x at {_place(worst)}"
             f"{_at_least(ratios[worst], grid.WORST_CELL_TARGETS.get(collective))}"
         )
+    section.notes += doubtful
     return section
 
 

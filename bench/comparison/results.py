@@ -8,6 +8,8 @@ from pathlib import Path
 from .cells import Cell
 from .contenders import RANKFOLD
 
+FENCE_TOLERANCE = 1.5
+
 
 @dataclass
 class CellTimes:
@@ -15,9 +17,18 @@ class CellTimes:
 
     screening: dict[str, float] = field(default_factory=dict)
     rounds: dict[str, list[float]] = field(default_factory=dict)
+    # In each round, what the benchmark's fence took just after the cell, if each rank had a core.
+    fence_ns: dict[str, list[float]] = field(default_factory=dict)
 
     def median(self, name: str) -> float | None:
         return statistics.median(self.rounds[name]) if name in self.rounds else None
+
+    def saw_different_machines(self, first: str, second: str) -> bool:
+        """Whether the cores were much further apart for one contender than for the other."""
+        if first not in self.fence_ns or second not in self.fence_ns:
+            return False
+        near, far = sorted(statistics.median(self.fence_ns[name]) for name in (first, second))
+        return far > FENCE_TOLERANCE * near
 
     def best_peer(self) -> str | None:
         """The fastest of those that ran the most rounds."""

@@ -110,6 +110,8 @@ class Tournament:
             outcome = self._launch(contender, heat.ranks, cells, self._budget)
             for cell, time_us in outcome.times_us.items():
                 self._results.times(cell).rounds.setdefault(contender.name, []).append(time_us)
+            for cell, fence_ns in outcome.fence_ns.items():
+                self._results.times(cell).fence_ns.setdefault(contender.name, []).append(fence_ns)
 
     def _launch(
         self, contender: Contender, ranks: int, cells: Sequence[Cell], budget: Budget

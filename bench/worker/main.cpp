@@ -3,7 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +18,22 @@
 
 namespace rf::bench {
 namespace {
+
+auto allocate_untouched(size_t bytes) {
+  std::unique_ptr<void, decltype(&std::free)> block(std::malloc(bytes), &std::free);
+  asm volatile("" : : "r"(block.get()) : "memory");  // Keeps the compiler from removing it.
+  return block;
+}
+
+// Under the malloc tunables, glibc asks for huge pages only where the heap grows by 2 MiB at once,
+// so a buffer's pages would depend on the library and on the cells before it. This grows the heap
+// in one step, and returns a block that occupies its start. Without the tunables it has no effect.
+auto move_heap_to_huge_pages() {
+  constexpr size_t kReserve = size_t{512} << 20;
+  constexpr size_t kBallast = size_t{4} << 20;
+  allocate_untouched(kReserve).reset();
+  return allocate_untouched(kBallast);
+}
 
 Case parse_cell(const std::string& cell, int ranks) {
   const size_t first = cell.find(':');
@@ -31,24 +50,44 @@ Case parse_cell(const std::string& cell, int ranks) {
   return subject;
 }
 
+// The fence is the same code for every library, so its time shows how far apart the cores are just
+// now. 0 when ranks share cores, where it would show only the scheduler.
+double probe_fence_ns(Fence& fence, int ranks) {
+  constexpr int kBursts = 8;
+  constexpr int kWaits = 64;
+  if (ranks > fence.processors()) return 0;
+  Clock::duration fastest = Clock::duration::max();
+  for (int burst = 0; burst < kBursts; ++burst) {
+    const Clock::time_point start = Clock::now();
+    for (int wait = 0; wait < kWaits; ++wait) fence.wait();
+    fastest = std::min(fastest, Clock::now() - start);
+  }
+  return std::chrono::duration<double, std::nano>(fastest).count() / kWaits;
+}
+
 int run(const std::vector<std::string>& words) {
   if (words.size() < 2)
     throw_invalid("expected MILLISECONDS MIN_SAMPLES [COLLECTIVE:TYPE:SIZE]...");
   const Budget budget{.seconds = std::stod(words[0]) / 1e3, .min_samples = std::stoi(words[1])};
   if (budget.min_samples < 1) throw_invalid("MIN_SAMPLES must be at least 1");
 
-  const std::unique_ptr<Backend> backend = make_backend();
-  backend->run({Collective::kBarrier});
-  if (words.size() == 2) return 0;
+  if (words.size() == 2) {
+    make_backend()->run({Collective::kBarrier});
+    return 0;
+  }
 
+  // Before the library starts, because buffers reuse the blocks that it frees.
+  const auto ballast = move_heap_to_huge_pages();
+  const std::unique_ptr<Backend> backend = make_backend();
   Fence fence(*backend);
   int status = 0;
   for (const std::string& cell : std::span(words).subspan(2)) {
     const Measurement result = measure(*backend, fence, parse_cell(cell, backend->size()), budget);
+    const double fence_ns = probe_fence_ns(fence, backend->size());
     if (backend->rank() != 0) continue;
-    fmt::print(R"({{"cell": "{}", "ranks": {}, "time_us": {}, "wrong": {}}})"
+    fmt::print(R"({{"cell": "{}", "ranks": {}, "time_us": {}, "fence_ns": {}, "wrong": {}}})"
                "\n",
-               cell, backend->size(), result.median_seconds * 1e6, result.wrong);
+               cell, backend->size(), result.median_seconds * 1e6, fence_ns, result.wrong);
     std::fflush(stdout);
     if (result.wrong != 0) status = 1;
   }

@@ -23,7 +23,7 @@ import json, sys
 for cell in sys.argv[3:]:
     time_us = {small_us} if cell.endswith(":8") else {large_us}
     print("a library's warning")
-    print(json.dumps(dict(cell=cell, ranks={ranks}, time_us=time_us, wrong={wrong})))
+    print(json.dumps(dict(cell=cell, ranks={ranks}, time_us=time_us, fence_ns=0, wrong={wrong})))
 """
 
 
@@ -89,6 +89,16 @@ class Comparison(unittest.TestCase):
         results = compete(OURS, [library("hasty", 1, 1, wrong=5), PEERS[0]])
         self.assertTrue(results.failed)
         self.assertNotIn("hasty", results.winners.values())
+
+    def test_a_ratio_across_a_change_in_the_machine_is_flagged(self) -> None:
+        def report(peer_fence_ns: float) -> str:
+            times = CellTimes(
+                {}, {RANKFOLD: [1], "mpi": [2]}, {RANKFOLD: [80], "mpi": [peer_fence_ns]}
+            )
+            return render(Results(cells={SMALL: times}), markdown=False)
+
+        self.assertIn("measure 2 ranks, 8 B again", report(200))
+        self.assertNotIn("again", report(90))
 
     def test_a_job_that_hangs_is_stopped(self) -> None:
         with mock.patch.object(launch, "START_LIMIT_SECONDS", 0.1):

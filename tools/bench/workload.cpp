@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
@@ -49,10 +50,16 @@ Workload::Workload(Backend& backend, const Case& subject)
   }
 }
 
+// Large buffers start 16 bytes into a page, where glibc puts a block that it maps. Neighbours in
+// the heap would be 16 bytes out of step, which makes the string copies of some processors crawl.
 Workload::Buffer Workload::allocate(size_t bytes) {
-  Buffer buffer(static_cast<std::byte*>(std::malloc(std::max<size_t>(bytes, 1))));
-  if (!buffer) throw_system(fmt::format("allocate a buffer of {} bytes", bytes), ENOMEM);
-  return buffer;
+  constexpr size_t kPageSize = 4096;
+  constexpr size_t kPageOffset = 16;
+  auto* const block =
+      static_cast<std::byte*>(std::malloc(bytes < kPageSize ? bytes + 1 : bytes + kPageSize));
+  if (block == nullptr) throw_system(fmt::format("allocate a buffer of {} bytes", bytes), ENOMEM);
+  const size_t skipped = (kPageOffset - reinterpret_cast<uintptr_t>(block)) % kPageSize;
+  return {bytes < kPageSize ? block : block + skipped, Free{block}};
 }
 
 void Workload::advance() {

@@ -27,7 +27,8 @@ class Workload {
 
  private:
   struct Free {
-    void operator()(std::byte* memory) const { std::free(memory); }
+    void* block;
+    void operator()(std::byte* /*buffer*/) const { std::free(block); }
   };
   using Buffer = std::unique_ptr<std::byte, Free>;
 
