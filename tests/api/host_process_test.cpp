@@ -17,6 +17,7 @@
 #include <functional>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/process_state.hpp"
 #include "api/support/shrink.hpp"
 
@@ -242,6 +243,7 @@ rf_status create_with_spare_descriptors(int poor_rank, int spare) {
 }
 
 TEST(Restrictions, TooFewDescriptorsIsASystemErrorAndLeaksNone) {
+  if (kSanitized) GTEST_SKIP() << "UBSan needs a pipe of its own to check a virtual call";
   for (const int poor_rank : {0, 1}) {
     int spare = 0;
     while (create_with_spare_descriptors(poor_rank, spare) != RF_OK) ASSERT_LT(++spare, 32);
