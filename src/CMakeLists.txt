@@ -1,7 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(os)
 add_subdirectory(kernels)
-target_sources(rankfold_kernels PRIVATE kernels/copy.cpp)
 add_subdirectory(schedule)
 add_subdirectory(algorithms)
 add_subdirectory(bootstrap)

@@ -14,7 +14,6 @@ struct Shape {
   size_t bytes = 0;  // count times the element size; so for one rank's block, where there are such.
   int root = 0;
   size_t slice_bytes = kLineBytes;  // Two-shot: what one rank folds. A multiple of kLineBytes.
-  bool share_result = false;        // Two-shot: stage a folded slice once, not once for each peer.
 
   // Two-shot: how many ranks fold a slice. An empty call still has one.
   [[nodiscard]] int owners() const {

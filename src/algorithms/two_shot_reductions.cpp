@@ -21,7 +21,7 @@ void fold_own_slice(Builder& builder, const Shape& shape, bool keep, schedule::P
   if (builder.rank() >= shape.owners()) return;
   const Chunk slice = shape.slice(builder.rank());
   builder.fold(input(slice.offset), keep ? output(slice.offset) : schedule::Place(), to,
-               slice.bytes, shape.share_result);
+               slice.bytes);
 }
 
 void receive_slices_from_owners(Builder& builder, const Shape& shape) {

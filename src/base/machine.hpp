@@ -26,4 +26,13 @@ inline void cpu_relax() {
 #endif
 }
 
+inline void prefetch_for_write(const void* address) {
+#ifdef __x86_64__
+  // Without -mprfchw the builtin would fetch for reading.
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 }  // namespace rf

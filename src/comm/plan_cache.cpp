@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "algorithms/tuning.hpp"
-#include "base/knob.hpp"
 #include "base/machine.hpp"
 
 namespace rf::comm {
@@ -20,13 +19,13 @@ PlanCache::PlanCache(int rank, const algorithms::Topology& topology)
     : rank_(rank), topology_(topology) {
   // A world of one opens nothing, not even the files that describe the cache.
   const size_t cache_bytes = topology.ranks == 1 ? kTypicalCacheBytes : last_level_cache_bytes();
-  cache_share_bytes_ = std::max(cache_bytes / 2 / static_cast<size_t>(topology.ranks), kMiB);
-  transfer_.schedule = {
-      .steps = {{}}, .peers = {0}, .chunk_bytes = algorithms::transfer_chunk_bytes(topology)};
+  // Staging, the program and other programs need most of the cache.
+  cache_share_bytes_ = std::max(cache_bytes / 4 / static_cast<size_t>(topology.ranks), kMiB);
+  transfer_.schedule = {.steps = {{}}, .peers = {0}};
 }
 
 bool PlanCache::should_stream(BufferSizes sizes) const {
-  return sizes.send + sizes.recv > KNOB(STREAM, cache_share_bytes_);
+  return sizes.send + sizes.recv > cache_share_bytes_;
 }
 
 const PlanCache::Plans::value_type& PlanCache::find_or_make(const Key& key,
@@ -57,6 +56,7 @@ const Plan& PlanCache::plan_transfer(const TransferCall& call) {
   schedule.steps[0] =
       call.sending ? schedule::Step{.bytes = bytes, .source = schedule::input(), .to = peer}
                    : schedule::Step{.bytes = bytes, .from = peer, .sink = schedule::output()};
+  schedule.chunk_bytes = algorithms::choose_one_way_chunk_bytes(bytes, topology_);
   schedule.rounds = divide_up(bytes, schedule.chunk_bytes);
   transfer_.stream_output = should_stream({0, bytes});
   return transfer_;

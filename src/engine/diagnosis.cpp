@@ -65,6 +65,8 @@ class Causes {
     }
   }
 
+  [[nodiscard]] bool has_failure() const { return failure_ || abort_; }
+
   [[nodiscard]] std::optional<Error> first(const Board& board) const {
     if (failure_) return failure_;
     if (!dead_.empty()) return loss_error(board, dead_);
@@ -105,7 +107,7 @@ Error abort_error(int rank) {
   return {RF_ERROR_ABORTED, fmt::format("rank {} aborted the communicator", rank), {rank}};
 }
 
-std::optional<Trouble> find_trouble(const Board& board, int needed_peer) {
+std::optional<Trouble> find_trouble(const Board& board, int needed_peer, bool just_arrived) {
   if (board.own().aborts.load() != 0) return Trouble{abort_error(board.rank()), true};
 
   const uint64_t call = board.own().entered.load();
@@ -124,7 +126,9 @@ std::optional<Trouble> find_trouble(const Board& board, int needed_peer) {
     }
   }
   // Comparing last, for the same reason: a mismatch explains more than the exits that follow it.
-  if (std::optional<Error> error = find_mismatch(board)) return Trouble{*std::move(error), true};
+  if (!just_arrived || !blocking.has_failure()) {
+    if (std::optional<Error> error = find_mismatch(board)) return Trouble{*std::move(error), true};
+  }
   if (std::optional<Error> error = blocking.first(board)) return Trouble{*std::move(error), true};
   if (std::optional<Error> error = other.first(board)) return Trouble{*std::move(error), false};
   return std::nullopt;

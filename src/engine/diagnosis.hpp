@@ -14,7 +14,10 @@ struct Trouble {
 };
 
 // needed_peer, unless negative, is one from which this rank needs a send or a receive.
-[[nodiscard]] std::optional<Trouble> find_trouble(const Board& board, int needed_peer);
+// just_arrived means that any published failure came before this rank's call, and so outranks a
+// mismatch with that call.
+[[nodiscard]] std::optional<Trouble> find_trouble(const Board& board, int needed_peer,
+                                                  bool just_arrived = false);
 
 [[nodiscard]] Error abort_error(int rank);
 

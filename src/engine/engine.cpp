@@ -62,12 +62,15 @@ void Engine::run_transfer(const Transfer& transfer, Task& task, Duration timeout
 bool Engine::drive(const Task& task) {
   const bool collective = task.lane == Lane::kCollective;
   executor_.start(task);
-  for (uint64_t steps_done = 0;;) {
+  uint64_t steps_done = 0;
+  size_t arrived = 0;
+  while (true) {
     const Progress progress = executor_.advance();
     if (progress == Progress::kFinished) break;
     if (progress == Progress::kWrongStamp) return false;
-    if (executor_.steps_done() != steps_done) {
+    if (executor_.steps_done() != steps_done || executor_.arrived() != arrived) {
       steps_done = executor_.steps_done();
+      arrived = executor_.arrived();
       waiter_.restart();
     }
     if (progress == Progress::kRoundEnded) {

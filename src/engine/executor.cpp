@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "kernels/copy.hpp"
 #include "kernels/float_mode.hpp"
 
 namespace rf::engine {
 
+using kernels::CopyPath;
 using schedule::Chunk;
 using schedule::Region;
 using schedule::Step;
@@ -14,7 +14,7 @@ using transport::kNoPeer;
 using transport::Message;
 
 Executor::Executor(transport::Transport* transport, int ranks)
-    : transport_(transport), inputs_(ranks), outputs_(ranks) {}
+    : transport_(transport), copy_(kernels::find_copy_kernel()), inputs_(ranks), outputs_(ranks) {}
 
 Progress Executor::advance() {
   const schedule::Schedule& schedule = *task_->schedule;
@@ -38,23 +38,43 @@ const std::byte* Executor::try_peek(const Message& message, int peer) {
   return arrival.data;
 }
 
-bool Executor::try_copy(const Step& step, Chunk chunk) {
+bool Executor::try_send(const Step& step, Chunk chunk) {
   const Message message{task_->lane, chunk.bytes, task_->stamp};
-  if (step.to.count != 0) {
-    awaited_peer_ =
-        transport_->try_send(message, task_->schedule->ranks(step.to), locate(step.source, chunk));
+  const std::span<const int> to = task_->schedule->ranks(step.to);
+  const std::byte* source = locate(step.source, chunk);
+  if (chunk.bytes < kernels::kShortestBlockCopy) {
+    awaited_peer_ = transport_->try_send(message, to, source);
     return awaited_peer_ == kNoPeer;
   }
+  std::byte* buffer = nullptr;
+  const transport::Reservation reservation = transport_->try_reserve(message, to, true, &buffer);
+  awaited_peer_ = reservation.awaited_peer;
+  if (awaited_peer_ != kNoPeer) return false;
+  const CopyPath ordinary = task_->stream_output ? CopyPath::kFromMemory : CopyPath::kInCache;
+  if (reservation.is_foreign && chunk.bytes >= StoreChooser::kShortestBytes) {
+    const bool stream = stores_.should_stream();
+    const auto start = Clock::now();
+    copy_(buffer, source, chunk.bytes, stream ? CopyPath::kToMemory : ordinary);
+    stores_.record(stream, chunk.bytes, Clock::now() - start);
+  } else {
+    copy_(buffer, source, chunk.bytes, ordinary);
+  }
+  transport_->commit(message, to);
+  return true;
+}
+
+bool Executor::try_copy(const Step& step, Chunk chunk) {
+  if (step.to.count != 0) return try_send(step, chunk);
+  const Message message{task_->lane, chunk.bytes, task_->stamp};
   const std::span<const int> from = task_->schedule->ranks(step.from);
   const std::byte* source = from.empty() ? locate(step.source, chunk) : try_peek(message, from[0]);
   if (source == nullptr) return false;
   std::byte* sink = locate(step.sink, chunk);
-  if (sink != source && chunk.bytes != 0) {
-    if (task_->stream_output && step.sink.region == Region::kOutput) {
-      kernels::stream_copy(sink, source, chunk.bytes);
-    } else {
-      std::memcpy(sink, source, chunk.bytes);
-    }
+  if (sink != source && chunk.bytes >= kernels::kShortestBlockCopy) {
+    copy_(sink, source, chunk.bytes,
+          task_->stream_output ? CopyPath::kToMemory : CopyPath::kInCache);
+  } else if (sink != source && chunk.bytes != 0) {
+    std::memcpy(sink, source, chunk.bytes);
   }
   if (!from.empty()) transport_->release(message, from);
   return true;
@@ -74,8 +94,9 @@ bool Executor::try_fold(const Step& step, Chunk chunk) {
   size_t output_count = 0;
   if (step.sink) outputs_[output_count++] = locate(step.sink, chunk);
   if (!to.empty()) {
+    // Each peer's reply overwrites the message that it sent, which is now in this core's cache.
     const transport::Reservation reservation =
-        transport_->try_reserve(message, to, step.one_copy, &outputs_[output_count]);
+        transport_->try_reserve(message, to, false, &outputs_[output_count]);
     awaited_peer_ = reservation.awaited_peer;
     if (awaited_peer_ != kNoPeer) return false;
     output_count += reservation.buffer_count;

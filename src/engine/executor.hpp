@@ -4,6 +4,8 @@
 #include <array>
 #include <vector>
 
+#include "engine/store_chooser.hpp"
+#include "kernels/copy.hpp"
 #include "kernels/fold.hpp"
 #include "schedule/schedule.hpp"
 #include "transport/transport.hpp"
@@ -48,12 +50,15 @@ class Executor {
   [[nodiscard]] Progress advance();
 
   [[nodiscard]] uint64_t steps_done() const { return steps_done_; }
+  // Of the messages that the current step needs.
+  [[nodiscard]] size_t arrived() const { return arrived_; }
   // After kBlocked or kWrongStamp.
   [[nodiscard]] int awaited_peer() const { return awaited_peer_; }
   [[nodiscard]] uint64_t found_stamp() const { return found_stamp_; }
 
  private:
   // Each does all of a step or, but for peeking, none of it.
+  [[nodiscard]] bool try_send(const schedule::Step& step, schedule::Chunk chunk);
   [[nodiscard]] bool try_copy(const schedule::Step& step, schedule::Chunk chunk);
   [[nodiscard]] bool try_fold(const schedule::Step& step, schedule::Chunk chunk);
   [[nodiscard]] const std::byte* try_peek(const transport::Message& message, int peer);
@@ -62,10 +67,12 @@ class Executor {
   }
 
   transport::Transport* transport_;
+  kernels::CopyKernel copy_;
+  StoreChooser stores_;
   const Task* task_ = nullptr;
   size_t round_ = 0;
   size_t step_ = 0;
-  size_t arrived_ = 0;  // Of the current fold's messages.
+  size_t arrived_ = 0;
   uint64_t steps_done_ = 0;
   int awaited_peer_ = transport::kNoPeer;
   uint64_t found_stamp_ = 0;

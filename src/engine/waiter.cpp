@@ -1,8 +1,5 @@
 #include "engine/waiter.hpp"
 
-#include <sched.h>
-
-#include "base/knob.hpp"
 #include "engine/diagnosis.hpp"
 
 namespace rf::engine {
@@ -13,6 +10,7 @@ using std::chrono::milliseconds;
 
 // Waking a sleeper takes tens of microseconds, and a yield one or two.
 constexpr Duration kSpinTime = microseconds(200);
+constexpr Duration kCrowdedSpinTime = microseconds(30);
 constexpr Duration kYieldTime = milliseconds(1);
 constexpr uint32_t kFewestYields = 4;
 constexpr uint32_t kPollsPerClockRead = 16;
@@ -29,7 +27,7 @@ void Waiter::pause_slowly(Awaited awaited) {
       return;
     }
     if (polls_ <= kQuickPolls) {
-      if (holds_up_a_rank(awaited)) yield(awaited);
+      if (sharing_.should_yield(awaited)) yield(awaited);
       return;
     }
   }
@@ -44,34 +42,15 @@ void Waiter::pause_slowly(Awaited awaited) {
     board_.doorbells()[board_.rank()].arm();
     return;
   }
-  if (waited > (crowded_ ? microseconds(KNOB(SPIN, 30)) : kSpinTime)) stage_ = Stage::kYielding;
-  if (stage_ == Stage::kYielding || holds_up_a_rank(awaited)) {
+  if (waited > (sharing_.is_crowded() ? kCrowdedSpinTime : kSpinTime)) stage_ = Stage::kYielding;
+  if (stage_ == Stage::kYielding || sharing_.should_yield(awaited)) {
     ++yields_;
     yield(awaited);
   }
 }
 
-// A rank on the same core that is further along, or as far, would only hand the core back.
-bool Waiter::holds_up_a_rank(Awaited awaited) {
-  const uint32_t cpu = publish_cpu();
-  const auto shares_core = [&](int rank) {
-    return board_.cpu(rank).load(std::memory_order_relaxed) == cpu;
-  };
-  if (shares_core(awaited.peer)) return true;
-  if (!crowded_) return false;
-  if (awaited.position == 0 || KNOB(YIELD, 0)) return true;
-  for (int rank = 0; rank < board_.size(); ++rank) {
-    if (rank != board_.rank() && shares_core(rank) &&
-        board_.record(rank).position.load(std::memory_order_relaxed) < awaited.position) {
-      return true;
-    }
-  }
-  return false;
-}
-
 void Waiter::yield(Awaited awaited) {
-  board_.own().position.store(awaited.position, std::memory_order_relaxed);
-  sched_yield();
+  sharing_.yield(awaited);
   // In a crowd, the next pause should decide afresh.
   polls_ = round_up(polls_, kPollsPerClockRead);
 }
@@ -105,21 +84,12 @@ void Waiter::end_long_wait() {
   verdict_.reset();
 }
 
-uint32_t Waiter::publish_cpu() {
-  const auto cpu = static_cast<uint32_t>(sched_getcpu() + 1);
-  std::atomic<uint32_t>& published = board_.cpu(board_.rank());
-  if (published.load(std::memory_order_relaxed) != cpu) {
-    published.store(cpu, std::memory_order_relaxed);
-  }
-  return cpu;
-}
-
 void Waiter::check_health_slowly(Duration now, int needed_peer) {
+  if (now != last_check_) sharing_.settle(now);
   last_check_ = now;
-  publish_cpu();
   board_.find_the_dead_if_due(now);
   if (!board_.has_trouble()) return;
-  std::optional<Trouble> trouble = find_trouble(board_, needed_peer);
+  std::optional<Trouble> trouble = find_trouble(board_, needed_peer, true);
   if (!trouble) return;
   if (trouble->blocks_this_rank) throw std::move(trouble->error);
   if (!distant_trouble_) {

@@ -5,21 +5,15 @@
 #include <optional>
 
 #include "base/machine.hpp"
-#include "engine/board.hpp"
+#include "engine/core_sharing.hpp"
 #include "engine/patience.hpp"
 
 namespace rf::engine {
 
-struct Awaited {
-  int peer;
-  // Grows as a rank gets through its collectives, alike on all ranks; 0 outside them.
-  uint64_t position = 0;
-};
-
 class Waiter {
  public:
   Waiter(const Board& board, bool crowded, WaitCallback callback)
-      : board_(board), crowded_(crowded), callback_(callback) {}
+      : board_(board), sharing_(board, crowded), callback_(callback) {}
 
   // Starts a call. pairwise means that it needs more of the awaited peer than its collectives.
   void begin(const char* activity, Duration timeout, bool pairwise) {
@@ -37,7 +31,7 @@ class Waiter {
 
   // Passes a little time. The caller polls once between any two pauses.
   void pause(Awaited awaited) {
-    if (++polls_ <= kQuickPolls && !crowded_) {
+    if (++polls_ <= kQuickPolls && !sharing_.is_crowded()) {
       cpu_relax();
     } else {
       pause_slowly(awaited);
@@ -65,11 +59,9 @@ class Waiter {
   void sleep(Awaited awaited, Patience& patience);
   void end_long_wait();
   void check_health_slowly(Duration now, int needed_peer);
-  uint32_t publish_cpu();
-  [[nodiscard]] bool holds_up_a_rank(Awaited awaited);
 
   const Board& board_;
-  bool crowded_;
+  CoreSharing sharing_;
   WaitCallback callback_;
 
   const char* activity_ = "";

@@ -2,12 +2,12 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
   message(FATAL_ERROR "rankfold has kernels for x86_64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
-set(per_target_sources simd/extremum_kernels.cpp simd/float_kernels.cpp simd/integer_kernels.cpp
-                       simd/logic_kernels.cpp)
-rankfold_layer(kernels SOURCES fold.cpp scale.cpp simd/passes.cpp ${per_target_sources}
+set(per_target_sources simd/copy_kernel.cpp simd/extremum_kernels.cpp simd/float_kernels.cpp
+                       simd/integer_kernels.cpp simd/logic_kernels.cpp)
+rankfold_layer(kernels SOURCES fold.cpp scale.cpp targets.cpp simd/passes.cpp ${per_target_sources}
                        USES rankfold_base)
 
-# Highway's headers without its library; fold.cpp says why.
+# Highway's headers without its library; targets.cpp says why.
 target_include_directories(rankfold_kernels SYSTEM PRIVATE
   $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 

@@ -5,9 +5,9 @@
 
 #include <array>
 #include <cstddef>
-#include <string>
 #include <string_view>
-#include <vector>
+
+#include "kernels/targets.hpp"
 
 namespace rf::kernels {
 
@@ -49,8 +49,5 @@ using FoldKernel = void (*)(const FoldArgs& args);
 // Float data takes any integer or float type, and integer data any integer type.
 // Other pairs throw RF_ERROR_INVALID_ARGUMENT.
 [[nodiscard]] Scale make_scale(rf_dtype dtype, const void* value, rf_dtype value_dtype);
-
-// The instruction sets that were compiled in and that this processor runs, the one in use first.
-[[nodiscard]] std::vector<std::string> simd_targets();
 
 }  // namespace rf::kernels

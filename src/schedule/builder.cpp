@@ -42,7 +42,7 @@ void Builder::copy(Place source, Place sink, size_t bytes) {
   schedule_.steps.push_back({.bytes = bytes, .lag = lag_, .source = source, .sink = sink});
 }
 
-void Builder::fold(Place source, Place sink, Peers to, size_t bytes, bool one_copy) {
+void Builder::fold(Place source, Place sink, Peers to, size_t bytes) {
   schedule_.steps.push_back({.action = Action::kFold,
                              .bytes = bytes,
                              .lag = lag_,
@@ -50,8 +50,7 @@ void Builder::fold(Place source, Place sink, Peers to, size_t bytes, bool one_co
                              .from = everyone_else(),
                              .source_index = static_cast<uint32_t>(rank_),
                              .sink = sink,
-                             .to = to,
-                             .one_copy = one_copy});
+                             .to = to});
 }
 
 Schedule Builder::finish(size_t chunk_bytes) && {

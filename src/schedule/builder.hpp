@@ -33,7 +33,7 @@ class Builder {
   void receive(int peer, Place sink, size_t bytes);
   void copy(Place source, Place sink, size_t bytes);
   // Folds source with a message from every other rank. sink may be empty, and so may to.
-  void fold(Place source, Place sink, Peers to, size_t bytes, bool one_copy = true);
+  void fold(Place source, Place sink, Peers to, size_t bytes);
 
   // chunk_bytes is a multiple of the element size, and the same on every rank.
   [[nodiscard]] Schedule finish(size_t chunk_bytes) &&;

@@ -48,7 +48,6 @@ struct Step {
 
   Place sink{};
   Peers to{};
-  bool one_copy = true;  // All of to may read one staged copy.
 };
 
 struct Chunk {

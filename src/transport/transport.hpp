@@ -34,6 +34,8 @@ struct Arrival {
 struct Reservation {
   int awaited_peer;     // kNoPeer if the reservation was made.
   size_t buffer_count;  // One for each peer, or one for all.
+  // Other cores were probably the last to use a buffer, and still hold it in their caches.
+  bool is_foreign = false;
 };
 
 class Transport {

@@ -4,6 +4,7 @@
 #include <hwy/detect_targets.h>
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/fold.hpp"
 
@@ -15,10 +16,9 @@ namespace rf::kernels {
 [[nodiscard]] FoldKernel find_integer_kernel(int64_t target, rf_dtype dtype, rf_op op);
 [[nodiscard]] FoldKernel find_logic_kernel(int64_t target, rf_dtype dtype, rf_op op);
 
-using KernelFinder = FoldKernel (*)(rf_dtype dtype, rf_op op);
-
-[[nodiscard]] inline KernelFinder choose_finder(int64_t target, KernelFinder avx3,
-                                                KernelFinder avx2, KernelFinder baseline) {
+template <typename Function>
+[[nodiscard]] Function choose_for_target(int64_t target, std::type_identity_t<Function> avx3,
+                                         std::type_identity_t<Function> avx2, Function baseline) {
   if (target == HWY_STATIC_TARGET) return baseline;
   return target == HWY_AVX3 ? avx3 : avx2;
 }
@@ -26,6 +26,6 @@ using KernelFinder = FoldKernel (*)(rf_dtype dtype, rf_op op);
 }  // namespace rf::kernels
 
 // The copy of a per-target function that was compiled for target.
-#define RF_FINDER_FOR(target, function)                                       \
-  choose_finder(target, HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), \
-                &HWY_STATIC_DISPATCH(function))
+#define RF_FOR_TARGET(target, function)                                           \
+  choose_for_target(target, HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), \
+                    &HWY_STATIC_DISPATCH(function))

@@ -160,6 +160,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 rf::kernels::FoldKernel rf::kernels::find_integer_kernel(int64_t target, rf_dtype dtype, rf_op op) {
-  return RF_FINDER_FOR(target, find)(dtype, op);
+  return RF_FOR_TARGET(target, find)(dtype, op);
 }
 #endif

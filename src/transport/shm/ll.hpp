@@ -1,8 +1,7 @@
 // The ll protocol: each 8-byte word holds a flag and 4 bytes of data, so words may land in any
-// order. The stamp takes the first two words.
+// order. The stamp takes the first two words. A message starts on a fresh line.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 
 #include "transport/shm/ring.hpp"
@@ -10,70 +9,79 @@
 
 namespace rf::transport::shm::ll {
 
-inline constexpr size_t kBytesPerLine = kLineWords * sizeof(uint32_t);
-inline constexpr size_t kStampBytes = sizeof(uint64_t);
-inline constexpr size_t kFirstLineBytes = kBytesPerLine - kStampBytes;
+inline constexpr size_t kBytesPerWord = sizeof(uint32_t);
+inline constexpr size_t kStampWords = 2;
+
+[[nodiscard]] constexpr size_t words_for(size_t bytes) {
+  return kStampWords + divide_up(bytes, kBytesPerWord);
+}
 
 [[nodiscard]] constexpr size_t lines_for(size_t bytes) {
-  return divide_up(kStampBytes + bytes, kBytesPerLine);
+  return divide_up(words_for(bytes), kLineWords);
 }
 
 [[nodiscard]] constexpr size_t capacity(size_t lines) {
-  return lines * kBytesPerLine - kStampBytes;
+  return (lines * kLineWords - kStampWords) * kBytesPerWord;
 }
 
-using Halves = std::array<uint32_t, kLineWords>;
-
-// All words are written, so that none keeps an old flag until the flags wrap round.
-inline void write_line(RingWriter& writer, const Halves& halves) {
-  Line& line = writer.line(0);
-  const uint64_t position = writer.position++;
-  // The first word also orders what the ranks did before the message.
-  line.word(0).store(flagged(position, halves[0]), std::memory_order_release);
-  for (size_t index = 1; index < kLineWords; ++index) {
-    line.word(index).store(flagged(position, halves[index]), std::memory_order_relaxed);
+// The first word of a message also orders what the ranks did before it.
+inline void write_word(const RingWriter& writer, size_t index, uint32_t value) {
+  const size_t ahead = index / kLineWords;
+  const uint64_t word = flagged(writer.position + ahead, value);
+  if (index == 0) {
+    writer.line(0).word(0).store(word, std::memory_order_release);
+  } else {
+    writer.line(ahead).word(index % kLineWords).store(word, std::memory_order_relaxed);
   }
 }
 
-// Fills destination with the kBytesPerLine bytes of a line, and says whether they are valid.
-[[nodiscard]] inline bool read_line(const RingReader& reader, size_t ahead,
-                                    std::byte* destination) {
-  Line& line = reader.line(ahead);
-  for (size_t index = 0; index < kLineWords; ++index) {
-    const uint64_t word = index == 0 ? line.word(0).load(std::memory_order_acquire)
-                                     : line.word(index).load(std::memory_order_relaxed);
-    if (!has_flag(word, reader.position + ahead)) return false;
-    const auto half = static_cast<uint32_t>(word);
-    std::memcpy(destination + index * sizeof half, &half, sizeof half);
-  }
-  return true;
+[[nodiscard]] inline bool read_word(const RingReader& reader, size_t index, uint32_t& value) {
+  const size_t ahead = index / kLineWords;
+  const uint64_t word =
+      index == 0 ? reader.line(0).word(0).load(std::memory_order_acquire)
+                 : reader.line(ahead).word(index % kLineWords).load(std::memory_order_relaxed);
+  value = static_cast<uint32_t>(word);
+  return has_flag(word, reader.position + ahead);
 }
 
 inline void write(RingWriter& writer, const Message& message, const std::byte* data) {
-  Halves halves{static_cast<uint32_t>(message.stamp), static_cast<uint32_t>(message.stamp >> 32)};
-  size_t done = std::min(message.bytes, kFirstLineBytes);
-  if (done != 0) std::memcpy(&halves[2], data, done);
-  write_line(writer, halves);
-  for (; done < message.bytes; done += kBytesPerLine) {
-    std::memcpy(halves.data(), data + done, std::min(message.bytes - done, kBytesPerLine));
-    write_line(writer, halves);
+  write_word(writer, 0, static_cast<uint32_t>(message.stamp));
+  write_word(writer, 1, static_cast<uint32_t>(message.stamp >> 32));
+  size_t index = kStampWords;
+  size_t left = message.bytes;
+  for (; left >= kBytesPerWord; left -= kBytesPerWord, data += kBytesPerWord) {
+    uint32_t value = 0;
+    std::memcpy(&value, data, kBytesPerWord);
+    write_word(writer, index++, value);
   }
+  if (left != 0) {
+    uint32_t value = 0;
+    std::memcpy(&value, data, left);
+    write_word(writer, index++, value);
+  }
+  // Now and then unused words get a new flag too, lest an old one become valid when flags wrap.
+  constexpr uint64_t kRefreshLaps = 16;
+  const size_t lines = lines_for(message.bytes);
+  if ((writer.position + lines - 1) / kRingLines % kRefreshLaps == 0) {
+    for (; index % kLineWords != 0; ++index) write_word(writer, index, 0);
+  }
+  writer.position += lines;
 }
 
-// Unpacks into scratch, which has room for whole lines.
+// Unpacks into scratch, which has room for whole words.
 [[nodiscard]] inline Arrival read(const RingReader& reader, const Message& message,
                                   std::byte* scratch) {
-  if (!read_line(reader, 0, scratch)) return {nullptr, message.stamp};
-  Halves::value_type low = 0;
-  Halves::value_type high = 0;
-  std::memcpy(&low, scratch, sizeof low);
-  std::memcpy(&high, scratch + sizeof low, sizeof high);
+  uint32_t low = 0;
+  uint32_t high = 0;
+  if (!read_word(reader, 0, low) || !read_word(reader, 1, high)) return {nullptr, message.stamp};
   const uint64_t stamp = uint64_t{high} << 32 | low;
   if (stamp != message.stamp) return {nullptr, stamp};
-  for (size_t ahead = 1; ahead < lines_for(message.bytes); ++ahead) {
-    if (!read_line(reader, ahead, scratch + ahead * kBytesPerLine)) return {nullptr, stamp};
+  for (size_t index = kStampWords; index < words_for(message.bytes); ++index) {
+    uint32_t value = 0;
+    if (!read_word(reader, index, value)) return {nullptr, stamp};
+    std::memcpy(scratch + (index - kStampWords) * kBytesPerWord, &value, kBytesPerWord);
   }
-  return {scratch + kStampBytes, stamp};
+  return {scratch, stamp};
 }
 
 }  // namespace rf::transport::shm::ll

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/machine.hpp"
 #include "transport/shm/block_pool.hpp"
 #include "transport/shm/ll.hpp"
 #include "transport/shm/ll128.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 // The largest messages for which each protocol is chosen.
 constexpr size_t kLlBytes = 4;
-constexpr size_t kLl128Bytes = ll128::capacity(2);
+constexpr size_t kLl128Bytes = ll128::capacity(3);
 
 constexpr size_t kMaxMessageLines = kRingLines / kMessagesInFlight;
 using Scratch = std::array<Line, kMaxMessageLines>;
@@ -166,7 +167,7 @@ class ShmTransport final : public Transport {
       } else {
         ll128::write(writer, message, data);
       }
-      doorbells_[peer].ring();
+      announce(peer, writer);
     }
   }
 
@@ -182,11 +183,10 @@ class ShmTransport final : public Transport {
       return {pool_.find_debtor(message.lane, peers), 0};
     }
     if (shared) {
-      keep_peeked_gift(peers.front());
       const uint32_t block = pool_.lend(message.lane, message.bytes);
       for (const int peer : peers) peers_[peer].reserved_note = block;
       buffers[0] = block_at(block);
-      return {kNoPeer, 1};
+      return {kNoPeer, 1, true};
     }
     for (const int peer : peers) {
       keep_peeked_gift(peer);
@@ -195,7 +195,7 @@ class ShmTransport final : public Transport {
       peers_[peer].reserved_note = note;
       *buffers++ = block_at(note & ~kGiftBit);
     }
-    return {kNoPeer, peers.size()};
+    return {kNoPeer, peers.size(), loans != 0};
   }
 
   void write_headers(const Route& route, const Message& message, std::span<const int> peers) {
@@ -204,8 +204,14 @@ class ShmTransport final : public Transport {
       const uint32_t note = peers_[peer].reserved_note;
       ll128::write_header(writer, message.stamp, note);
       if ((note & kGiftBit) == 0) pool_.add_reader(message.lane, note, peer, writer);
-      doorbells_[peer].ring();
+      announce(peer, writer);
     }
+  }
+
+  void announce(int peer, const RingWriter& writer) {
+    // Claiming the next line now spares the next message a hop, unless the reader polls it first.
+    prefetch_for_write(&writer.line(0));
+    doorbells_[peer].ring();
   }
 
   void keep_peeked_gift(int peer) {

@@ -1,0 +1,133 @@
+// Drives all ends of the shared-memory transport from one thread, so that any order can be forced.
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <deque>
+#include <map>
+#include <random>
+
+#include "comm/membership.hpp"
+#include "transport/shm/shm_transport.hpp"
+
+namespace rf::transport {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+class Ends {
+ public:
+  Ends(int size, Protocol protocol)
+      : mapping_(os::create_shared_memory(shm::shared_bytes(size)), shm::shared_bytes(size)),
+        doorbells_(size) {
+    for (int rank = 0; rank < size; ++rank) {
+      ends_.push_back(shm::make_transport(mapping_.data(), doorbells_, rank, protocol));
+    }
+  }
+
+  Transport& operator[](int rank) { return *ends_[rank]; }
+
+  bool send(int sender, std::vector<int> peers, const Bytes& data, Lane lane = Lane::kCollective) {
+    return (*this)[sender].try_send({lane, data.size(), data.size()}, peers, data.data()) ==
+           kNoPeer;
+  }
+
+  // Returns where the message lay.
+  const std::byte* receive(int receiver, int peer, const Bytes& expected,
+                           Lane lane = Lane::kCollective) {
+    const Message message{lane, expected.size(), expected.size()};
+    const std::byte* data = (*this)[receiver].try_peek(message, peer).data;
+    EXPECT_TRUE(data != nullptr && std::equal(expected.begin(), expected.end(), data));
+    if (data != nullptr) (*this)[receiver].release(message, {&peer, 1});
+    return data;
+  }
+
+ private:
+  os::Mapping mapping_;
+  std::vector<os::Doorbell> doorbells_;
+  std::vector<std::unique_ptr<Transport>> ends_;
+};
+
+Bytes make_bytes(size_t size, size_t seed) {
+  Bytes bytes(size);
+  for (size_t index = 0; index < size; ++index) bytes[index] = std::byte(seed + index * 7 % 251);
+  return bytes;
+}
+
+class EveryProtocol : public testing::TestWithParam<Protocol> {};
+
+TEST_P(EveryProtocol, DeliversRandomTrafficIntactAndInOrder) {
+  constexpr int kSize = 4;
+  Ends ends(kSize, GetParam());
+  const size_t largest = std::min<size_t>(ends[0].max_message_bytes(), 3000);
+  std::map<std::tuple<int, int, Lane>, std::deque<Bytes>> in_flight;
+  std::mt19937 random(testing::UnitTest::GetInstance()->random_seed());
+  int refused = 0;
+  for (int turn = 0; turn < 40000 && !HasFailure(); ++turn) {
+    const int rank = static_cast<int>(random() % kSize);
+    const int peer = (rank + 1 + static_cast<int>(random() % (kSize - 1))) % kSize;
+    const Lane lane = random() % 4 == 0 ? Lane::kPointToPoint : Lane::kCollective;
+    // Sending and receiving take turns at being the likelier, so queues fill and drain.
+    if (random() % 10 < (turn / 4000 % 2 == 0 ? 7U : 2U)) {
+      std::vector<int> peers = {peer};
+      if (random() % 3 == 0) peers = {(rank + 1) % kSize, (rank + 2) % kSize, (rank + 3) % kSize};
+      const Bytes data = make_bytes(random() % (random() % 2 == 0 ? 64 : largest), turn);
+      if (ends.send(rank, peers, data, lane)) {
+        for (const int receiver : peers) in_flight[{rank, receiver, lane}].push_back(data);
+      } else {
+        ++refused;
+      }
+    } else if (std::deque<Bytes>& queue = in_flight[{peer, rank, lane}]; !queue.empty()) {
+      ends.receive(rank, peer, queue.front(), lane);
+      queue.pop_front();
+    } else {
+      EXPECT_EQ(ends[rank].try_peek({lane, 8, 8}, peer).data, nullptr);
+    }
+  }
+  EXPECT_GT(refused, 0);
+}
+
+TEST_P(EveryProtocol, KeepsItsPromiseOfRoomWhileSendsAreUnreceived) {
+  constexpr int kSize = 5;
+  Ends ends(kSize, GetParam());
+  const Bytes data = make_bytes(ends[0].max_message_bytes(), 1);
+  for (int peer = 1; peer < kSize; ++peer) {
+    while (ends.send(0, {peer}, data, Lane::kPointToPoint))
+      EXPECT_FALSE(ends[0].is_delivered_to(peer));
+  }
+  for (size_t message = 0; message < kMessagesInFlight; ++message) {
+    for (int peer = 1; peer < kSize; ++peer) EXPECT_TRUE(ends.send(0, {peer}, data));
+  }
+}
+
+TEST_P(EveryProtocol, ShowsOnlyTheStampOfAMessageThatDoesNotMatch) {
+  Ends ends(2, GetParam());
+  ASSERT_TRUE(ends.send(0, {1}, make_bytes(4, 1), Lane::kPointToPoint));
+  const Arrival arrival = ends[1].try_peek({Lane::kPointToPoint, 1024, 1024}, 0);
+  EXPECT_EQ(arrival.data, nullptr);
+  EXPECT_EQ(arrival.stamp, 4U);
+  EXPECT_FALSE(ends[1].is_drained_from(0));
+}
+
+INSTANTIATE_TEST_SUITE_P(Transport, EveryProtocol,
+                         testing::Values(Protocol::kAuto, Protocol::kLl, Protocol::kLl128,
+                                         Protocol::kSimple),
+                         [](const auto& test) { return kProtocolNames.at(test.index); });
+
+TEST(Transport, AnswersInTheBlockThatItJustRead) {
+  Ends ends(2, Protocol::kSimple);
+  const Bytes data = make_bytes(4096, 1);
+  ASSERT_TRUE(ends.send(0, {1}, data));
+  const std::byte* block = ends.receive(1, 0, data);
+  ASSERT_TRUE(ends.send(1, {0}, data));
+  EXPECT_EQ(ends.receive(0, 1, data), block);
+}
+
+TEST(Transport, NeedsAtMost16MiBForEachRankUpTo64AndInProportionBeyond) {
+  for (int size = 2; size <= kMaxRanks; ++size) {
+    const size_t limit = 16 * kMiB * std::max(size, 64) / 64;
+    EXPECT_LE(comm::Membership::shared_bytes(size) / size, limit) << size << " ranks";
+  }
+}
+
+}  // namespace
+}  // namespace rf::transport
