@@ -52,7 +52,7 @@ struct CommOptions {
   // The same on every rank. Defaults: RANKFOLD_ALGORITHM and RANKFOLD_PROTOCOL.
   std::string algorithm{};
   std::string protocol{};
-  // Runs about once a millisecond on a thread that waits for another rank, and must not call the
+  // Runs every 1 to 4 ms on a thread that waits for another rank, and must not call the
   // same communicator. Returning true, or throwing, aborts the communicator.
   std::function<bool()> on_wait{};
 };

@@ -128,7 +128,7 @@ typedef struct rf_unique_id_options {
   size_t struct_size;
 } rf_unique_id_options;
 
-/* Runs on the waiting thread, about once a millisecond, while a call waits for another rank. It
+/* Runs on the waiting thread, every 1 to 4 milliseconds, while a call waits for another rank. It
  * must not call into the same communicator. A non-zero result aborts the communicator. */
 typedef int (*rf_wait_callback)(void* context);
 
@@ -148,7 +148,8 @@ typedef struct rf_shrink_options {
   size_t struct_size;
   /* How long to wait for live ranks before going on without them. Default: the communicator's. */
   double timeout_seconds;
-  /* Ranks to leave out although they may be alive. A rank that any caller lists is left out. */
+  /* Ranks to leave out although they may be alive. The lists of all callers count, but for
+   * those that were themselves left out before they called. */
   const int32_t* exclude;
   size_t exclude_count;
   /* Non-zero: go on even without a majority of the ranks that are not proven dead. */
@@ -163,6 +164,7 @@ typedef struct rf_error_info {
   uint64_t call;        /* The collective at fault, counted from 1; 0 if it was no collective. */
   const int32_t* ranks; /* The ranks that disagree, are lost or are late, in rising order. */
   const char* message;
+  uint64_t reserved[4]; /* Set to 0. */
 } rf_error_info;
 
 /* Makes an id for rf_comm_create. One rank makes it and hands it to the others on this host. */
@@ -173,7 +175,9 @@ RF_API rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique
 RF_API rf_status rf_comm_create(const rf_unique_id* id, int rank, int size,
                                 const rf_comm_options* options, rf_comm** out_comm);
 
-/* Joins the job that `rankfold run` started. Without a launcher, makes a world of one. */
+/* Joins the job that `rankfold run` started. Without a launcher, makes a world of one; under any
+ * other launcher, returns RF_ERROR_UNSUPPORTED. Repeated calls pair in order and must not overlap.
+ */
 RF_API rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_comm);
 
 /* Makes a working communicator of the ranks that call this, in their old order. comm serves no
@@ -182,7 +186,7 @@ RF_API rf_status rf_comm_shrink(rf_comm* comm, const rf_shrink_options* options,
                                 rf_comm** out_comm);
 
 /* Makes blocked and later calls return RF_ERROR_ABORTED, on every rank. Frees nothing. Safe from
- * any thread and from a signal handler. */
+ * any thread and from a signal handler. Of the shrinks under way, it ends only this rank's. */
 RF_API rf_status rf_comm_abort(rf_comm* comm);
 
 /* Describes the error that ended the communicator. Returns RF_OK if out_info was filled. */

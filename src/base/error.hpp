@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,20 +18,26 @@ namespace rf {
 class Error : public std::exception {
  public:
   Error(rf_status status, std::string message, std::vector<int> ranks = {}, uint64_t call = 0)
-      : status_(status), message_(std::move(message)), ranks_(std::move(ranks)), call_(call) {}
+      : status_(status),
+        call_(call),
+        details_(std::make_shared<Details>(Details{std::move(message), std::move(ranks)})) {}
 
-  [[nodiscard]] const char* what() const noexcept override { return message_.c_str(); }
+  [[nodiscard]] const char* what() const noexcept override { return details_->message.c_str(); }
   [[nodiscard]] rf_status status() const { return status_; }
   // The ranks at fault, in rising order.
-  [[nodiscard]] const std::vector<int>& ranks() const { return ranks_; }
+  [[nodiscard]] const std::vector<int>& ranks() const { return details_->ranks; }
   // The number of the collective at fault, or 0.
   [[nodiscard]] uint64_t call() const { return call_; }
 
  private:
+  struct Details {
+    std::string message;
+    std::vector<int> ranks;
+  };
+
   rf_status status_;
-  std::string message_;
-  std::vector<int> ranks_;
   uint64_t call_;
+  std::shared_ptr<const Details> details_;  // Shared, so that copying cannot throw.
 };
 
 template <typename... Args>

@@ -1,13 +1,16 @@
 #include "base/settings.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
-#include <cstdio>
+#include <csignal>
 #include <cstdlib>
 #include <span>
 
+#include "base/cancellation.hpp"
 #include "base/error.hpp"
 
 namespace rf {
@@ -88,7 +91,19 @@ Duration parse_timeout(double seconds, Duration fallback) {
 
 void log_line(const Settings& settings, LogLevel level, int rank, std::string_view text) {
   if (level > settings.log) return;
-  (void)std::fputs(fmt::format("rankfold: rank {}: {}\n", rank, text).c_str(), stderr);
+  const std::string line = fmt::format("rankfold: rank {}: {}\n", rank, text);
+  const NoCancellation no_cancellation;
+  // A closed pipe must not kill the program.
+  sigset_t broken_pipe;
+  sigset_t previous;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &previous);
+  if (write(STDERR_FILENO, line.data(), line.size()) < 0 && errno == EPIPE) {
+    const timespec at_once{};
+    sigtimedwait(&broken_pipe, nullptr, &at_once);
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 }  // namespace rf

@@ -1,4 +1,5 @@
 // The functions that make, end and inspect communicators.
+#include "base/cancellation.hpp"
 #include "bootstrap/unique_id.hpp"
 #include "capi/boundary.hpp"
 #include "comm/create.hpp"
@@ -17,6 +18,7 @@ rf_comm* create(const rf::comm::JoinRequest& request) {
 
 rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* out_id) {
   return to_status(__func__, [&] {
+    const rf::NoCancellation no_cancellation;
     rf_unique_id& id = require(out_id, "out_id");
     (void)rf::comm::read_options(options);
     id = rf::bootstrap::make_unique_id();
@@ -26,6 +28,7 @@ rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* ou
 rf_status rf_comm_create(const rf_unique_id* id, int rank, int size, const rf_comm_options* options,
                          rf_comm** out_comm) {
   return to_status(__func__, [&] {
+    const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
     *out_comm = create(rf::comm::request_from_id(require(id, "id"), rank, size, options));
   });
@@ -33,6 +36,7 @@ rf_status rf_comm_create(const rf_unique_id* id, int rank, int size, const rf_co
 
 rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_comm) {
   return to_status(__func__, [&] {
+    const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
     *out_comm = create(rf::comm::request_from_environment(options));
   });
@@ -40,6 +44,7 @@ rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_
 
 rf_status rf_comm_shrink(rf_comm* comm, const rf_shrink_options* options, rf_comm** out_comm) {
   return to_status(__func__, [&] {
+    const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
     rf::comm::Shrunk shrunk = require(comm, "comm").shrink(options);
     *out_comm = new rf_comm(std::move(shrunk.request), std::move(shrunk.membership));
@@ -58,10 +63,11 @@ rf_status rf_comm_get_error(const rf_comm* comm, rf_error_info* out_info) {
   return to_status(__func__, [&] {
     rf_error_info& info = require(out_info, "out_info");
     const rf::Error* error = require(comm, "comm").failure();
-    info = {RF_OK, 0, 0, nullptr, ""};
+    info = {RF_OK, 0, 0, nullptr, "", {}};
     if (error == nullptr) return;
-    info = {error->status(), static_cast<int32_t>(error->ranks().size()), error->call(),
-            error->ranks().data(), error->what()};
+    info = {error->status(), static_cast<int32_t>(error->ranks().size()),
+            error->call(),   error->ranks().data(),
+            error->what(),   {}};
   });
 }
 
@@ -69,7 +75,10 @@ rf_status rf_comm_finalize(rf_comm* comm) {
   return to_status(__func__, [&] { require(comm, "comm").finalize(); });
 }
 
-void rf_comm_destroy(rf_comm* comm) { delete comm; }
+void rf_comm_destroy(rf_comm* comm) {
+  const rf::NoCancellation no_cancellation;
+  delete comm;
+}
 
 int rf_comm_rank(const rf_comm* comm) { return comm == nullptr ? -1 : comm->rank(); }
 

@@ -1,5 +1,7 @@
 #include "comm/communicator.hpp"
 
+#include <thread>
+
 #include "engine/diagnosis.hpp"
 #include "transport/shm/shm_transport.hpp"
 
@@ -66,6 +68,13 @@ Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membe
            fmt::format("joined {} ranks on {} cores; algorithm {}, protocol {}", size(),
                        topology.cores, kAlgorithmNames[static_cast<size_t>(settings.algorithm)],
                        kProtocolNames[static_cast<size_t>(settings.protocol)]));
+}
+
+// A thread whose call was aborted may get here before the abort itself has returned.
+Communicator::~Communicator() {
+  while (aborts_under_way_.load() != 0 && membership_->is_at_home()) {
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
 }
 
 template <typename Work>
@@ -146,8 +155,10 @@ Shrunk Communicator::shrink(const rf_shrink_options* options) {
 
 bool Communicator::abort() noexcept {
   if (!membership_->is_at_home()) return false;
+  ++aborts_under_way_;
   ++membership_->board().own().aborts;
   membership_->board().raise_trouble();
+  --aborts_under_way_;
   return true;
 }
 

@@ -12,6 +12,7 @@ namespace rf::comm {
 class Communicator {
  public:
   Communicator(JoinRequest origin, std::unique_ptr<Membership> membership);
+  ~Communicator();
 
   [[nodiscard]] int rank() const { return origin_.rank; }
   [[nodiscard]] int size() const { return origin_.size; }
@@ -47,6 +48,7 @@ class Communicator {
   Shrinker shrinker_;
 
   std::atomic<bool> busy_ = false;
+  std::atomic<int> aborts_under_way_ = 0;
   bool finalized_ = false;
   bool failed_ = false;
   mutable std::mutex failure_mutex_;

@@ -69,6 +69,11 @@ class Vigil {
 
   // board is null until this rank has been admitted.
   Duration next_nap(const engine::Board* board) {
+    if (const size_t absent = find_absent(board).size(); absent != 0 && absent < fewest_absent_) {
+      fewest_absent_ = absent;
+      last_search_ -= patience_.elapsed();
+      patience_.renew();
+    }
     // Each search asks about every rank, so a large job searches less often.
     const Duration interval = std::chrono::milliseconds(20 + request_.size);
     const bool late = patience_.has_run_out();
@@ -94,11 +99,16 @@ class Vigil {
     if (!lost.empty()) throw loss_error(lost);
   }
 
-  [[nodiscard]] Error timeout_error(const engine::Board* board) const {
+  [[nodiscard]] std::vector<int> find_absent(const engine::Board* board) const {
     std::vector<int> absent;
     for (int rank = 0; board != nullptr && rank < request_.size; ++rank) {
       if (board->record(rank).presence.load() == Presence::kAbsent) absent.push_back(rank);
     }
+    return absent;
+  }
+
+  [[nodiscard]] Error timeout_error(const engine::Board* board) const {
+    std::vector<int> absent = find_absent(board);
     if (absent.empty()) absent = {0};
     return {
         RF_ERROR_TIMEOUT,
@@ -110,6 +120,7 @@ class Vigil {
   const JoinRequest& request_;
   engine::Patience patience_;
   Duration last_search_{};
+  size_t fewest_absent_ = SIZE_MAX;
 };
 
 class Host {
@@ -147,7 +158,7 @@ class Host {
         if (board.record(rank).presence.load() == Presence::kAbsent) throw loss_error({rank});
         ++joined;
       }
-      if (refusal_) throw *refusal_;
+      if (refusal_) throw Error(*refusal_);
     }
   }
 

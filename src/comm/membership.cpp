@@ -26,7 +26,8 @@ size_t Membership::shared_bytes(int size) {
 }
 
 Membership::Membership(const os::Descriptor& memory, uint64_t memory_id, int rank, int size)
-    : mapping_(os::Mapping::open(memory, shared_bytes(size), memory_id)),
+    : memory_id_(memory_id),
+      mapping_(os::Mapping::open(memory, shared_bytes(size), memory_id)),
       memory_(mapping_->data()),
       board_(memory_ + kBoardOffset, rank, size),
       lifeline_(std::in_place, board_.own().lifeline) {

@@ -26,6 +26,8 @@ class Membership {
   // False in a forked child, where nothing else may be used.
   [[nodiscard]] bool is_at_home() const { return home_.is_current(); }
 
+  // Random, and the same on all ranks.
+  [[nodiscard]] uint64_t memory_id() const { return memory_id_; }
   [[nodiscard]] const engine::Board& board() const { return board_; }
   [[nodiscard]] Ballot ballot(int round) const;
   [[nodiscard]] std::byte* transport_memory() const;
@@ -46,6 +48,7 @@ class Membership {
   };
 
   os::HomeProcess home_;
+  uint64_t memory_id_ = 0;
   std::shared_ptr<os::Mapping> mapping_;
   std::vector<PrivateLines> private_memory_;
   std::byte* memory_;

@@ -9,7 +9,7 @@
 
 namespace rf::comm {
 
-// The size at each struct's first release, which a struct_size of 0 stands for. Never changes.
+// The size at each struct's first release: all that may be read if struct_size is 0.
 template <typename Options>
 inline constexpr size_t kFirstSize = 0;
 template <>
@@ -33,8 +33,10 @@ template <typename Options>
                   sizeof options);
   }
   const auto* bytes = reinterpret_cast<const unsigned char*>(given);
-  const size_t known = std::min(size, sizeof options);
+  // Without a size, fields that later versions add would be ignored in silence.
+  const size_t known = given->struct_size == 0 ? 0 : std::min(size, sizeof options);
   if (std::any_of(bytes + known, bytes + size, [](unsigned char byte) { return byte != 0; })) {
+    if (known == 0) throw_invalid("options sets fields, so options.struct_size must be set too");
     throw_invalid(
         "options has struct_size {} and sets fields beyond the {} bytes that this version knows",
         size, sizeof options);

@@ -33,17 +33,19 @@ ShrinkRequest read_shrink_options(const rf_shrink_options* given, int size,
 }
 
 Shrunk Shrinker::run(const ShrinkRequest& request) {
-  if (final_error_) throw *final_error_;
+  if (final_error_) throw Error(*final_error_);
   aborts_before_ = parent_.board().own().aborts.load();
+  engine::Patience patience(request.timeout, origin_.on_wait, parent_.board().rank());
   while (round_ < kBallots - 1) {
     const Ballot ballot = parent_.ballot(round_++);
     const bool takes_part = ballot.result() == Ballot::Result::kOpen;
-    if (takes_part) vote(ballot, request);
+    if (takes_part) vote(ballot, request, patience);
     if (ballot.result() == Ballot::Result::kDecided) {
       if (std::optional<Shrunk> shrunk = create(ballot.members(), request.timeout)) {
         final_error_ = Error(RF_ERROR_INVALID_ARGUMENT, "comm has already been shrunk");
         return *std::move(shrunk);
       }
+      patience.renew();
     } else if (takes_part && ballot.result() == Ballot::Result::kNoQuorum &&
                !request.allow_minority) {
       throw no_quorum_error(ballot);
@@ -56,14 +58,14 @@ Shrunk Shrinker::run(const ShrinkRequest& request) {
 }
 
 // Returns once the ballot has a result.
-void Shrinker::vote(const Ballot& ballot, const ShrinkRequest& request) {
+void Shrinker::vote(const Ballot& ballot, const ShrinkRequest& request,
+                    engine::Patience& patience) {
   const engine::Board& board = parent_.board();
   const int rank = board.rank();
   if (!ballot.is_excluded(rank)) {
     for (const int excluded : request.exclude) ballot.exclude(excluded);
     ballot.arrive(rank);
   }
-  engine::Patience patience(request.timeout, origin_.on_wait, rank);
   os::Doorbell& doorbell = board.doorbells()[rank];
   for (doorbell.arm(); ballot.result() == Ballot::Result::kOpen; doorbell.arm()) {
     board.find_the_dead();
@@ -114,7 +116,8 @@ std::optional<Shrunk> Shrinker::create(const std::vector<int>& members, Duration
 
   const Ballot next = parent_.ballot(round_);
   Shrunk shrunk{origin_, nullptr};
-  shrunk.request.key = origin_.key.derive(fmt::format("shrink {}", round_));
+  // Communicators of one job share a key, but not their memory.
+  shrunk.request.key = origin_.key.derive(fmt::format("shrink {} {}", parent_.memory_id(), round_));
   shrunk.request.rank = static_cast<int>(place - members.begin());
   shrunk.request.size = static_cast<int>(members.size());
 

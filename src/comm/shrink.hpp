@@ -37,7 +37,7 @@ class Shrinker {
     int living = 0;  // Ranks that are not proven dead.
   };
 
-  void vote(const Ballot& ballot, const ShrinkRequest& request);
+  void vote(const Ballot& ballot, const ShrinkRequest& request, engine::Patience& patience);
   [[nodiscard]] Census take_census(const Ballot& ballot) const;
   [[nodiscard]] std::optional<Shrunk> create(const std::vector<int>& members, Duration timeout);
   [[nodiscard]] Error no_quorum_error(const Ballot& ballot) const;

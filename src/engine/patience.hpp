@@ -21,6 +21,9 @@ class Patience {
   [[nodiscard]] Duration elapsed() { return stopwatch_.elapsed(); }
   [[nodiscard]] bool has_run_out() { return elapsed() >= timeout_; }
 
+  // Starts the wait anew, after progress.
+  void renew() { *this = {timeout_, callback_, rank_}; }
+
   // Runs the callback if it is due, and throws if that asks for an abort. Naps grow with the wait,
   // so news that rings no doorbell prolongs it by a quarter at most.
   [[nodiscard]] Duration next_nap();

@@ -56,7 +56,7 @@ void Waiter::yield(Awaited awaited) {
 }
 
 void Waiter::sleep(Awaited awaited, Patience& patience) {
-  if (verdict_) throw *verdict_;
+  if (verdict_) throw Error(*verdict_);
   const Duration now = coarse_now();
   board_.own().heartbeat.store(now.count(), std::memory_order_relaxed);
   board_.find_the_dead_if_due(now);
@@ -92,14 +92,17 @@ void Waiter::check_health_slowly(Duration now, int needed_peer) {
   std::optional<Trouble> trouble = find_trouble(board_, needed_peer, true);
   if (!trouble) return;
   if (trouble->blocks_this_rank) throw std::move(trouble->error);
-  if (!distant_trouble_) {
-    distant_trouble_ = std::move(trouble->error);
-    distant_trouble_seen_ = now;
-  }
+  if (!distant_trouble_) distant_trouble_seen_ = now;
+  distant_trouble_ = std::move(trouble->error);
 }
 
 void Waiter::check_bystanders() const {
-  if (distant_trouble_ && last_check_ - distant_trouble_seen_ > kGrace) throw *distant_trouble_;
+  if (!distant_trouble_) return;
+  // A rank that has done its work may well exit a moment before the others.
+  const bool may_be_harmless = distant_trouble_->status() == RF_ERROR_PEER_LOST;
+  if (!may_be_harmless || last_check_ - distant_trouble_seen_ > kGrace) {
+    throw Error(*distant_trouble_);
+  }
 }
 
 }  // namespace rf::engine

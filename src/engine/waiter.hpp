@@ -46,7 +46,7 @@ class Waiter {
     }
   }
 
-  // Throws trouble that has been known for a while, even if it concerns only other ranks.
+  // Throws trouble that check_health has seen, even if it concerns only other ranks.
   void check_bystanders() const;
 
  private:
@@ -76,7 +76,7 @@ class Waiter {
   std::optional<Error> verdict_;
 
   Duration last_check_{};
-  // The first trouble seen that did not block this rank, and when.
+  // Trouble that did not block this rank, and when there first was any.
   std::optional<Error> distant_trouble_;
   Duration distant_trouble_seen_{};
 };

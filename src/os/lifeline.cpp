@@ -76,7 +76,8 @@ class LifelineKeeper {
     for (bool stop = false; !stop;) {
       changed_.wait(lock, [&] { return request_ != Request::kNone; });
       // Nobody else knows of a lifeline before it is taken, so trying cannot fail.
-      if (request_ == Request::kTake) (void)pthread_mutex_trylock(lifeline_);
+      // NOLINTNEXTLINE(bugprone-unused-return-value)
+      if (request_ == Request::kTake) pthread_mutex_trylock(lifeline_);
       if (request_ == Request::kDrop) pthread_mutex_unlock(lifeline_);
       stop = request_ == Request::kStop;
       request_ = Request::kNone;

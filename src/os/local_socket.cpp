@@ -47,7 +47,8 @@ struct Control {
 };
 
 Descriptor open_socket() {
-  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  Descriptor socket =
+      ForkShield().adopt(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!socket) throw_system("open a socket", errno);
   return socket;
 }
@@ -84,7 +85,8 @@ bool is_listening(std::string_view name) {
 }
 
 Descriptor accept_local(const Descriptor& listener) {
-  Descriptor socket(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  Descriptor socket =
+      ForkShield().adopt(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (socket) return peer_is_this_user(socket) ? std::move(socket) : Descriptor();
   if (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR) return {};
   throw_system("accept a connection", errno);
@@ -117,6 +119,7 @@ Receipt receive_packet(const Descriptor& socket, std::span<std::byte> packet,
   message.msg_iovlen = 1;
   Control control;
   if (attachment != nullptr) control.attach_to(message);
+  const ForkShield shield;
   const ssize_t length = recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC | MSG_TRUNC);
   if (length < 0)
     return errno == EAGAIN || errno == EINTR ? Receipt::kNothingYet : Receipt::kBroken;
@@ -125,7 +128,7 @@ Receipt receive_packet(const Descriptor& socket, std::span<std::byte> packet,
   if (attachment != nullptr && header != nullptr && header->cmsg_type == SCM_RIGHTS) {
     int number = -1;
     std::memcpy(&number, CMSG_DATA(header), sizeof number);
-    *attachment = Descriptor(number);
+    *attachment = shield.adopt(number);
   }
   return std::cmp_equal(length, packet.size()) ? Receipt::kReceived : Receipt::kBroken;
 }

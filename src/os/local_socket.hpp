@@ -32,7 +32,8 @@ namespace rf::os {
 
 enum class Receipt : uint8_t { kNothingYet, kReceived, kBroken };
 
-// A packet of any other size than the buffer's counts as kBroken.
+// A packet of any other size than the buffer's counts as kBroken. An attachment goes into an
+// empty descriptor.
 [[nodiscard]] Receipt receive_packet(const Descriptor& socket, std::span<std::byte> packet,
                                      Descriptor* attachment = nullptr);
 

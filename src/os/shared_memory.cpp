@@ -27,7 +27,7 @@ Descriptor create_shared_memory(size_t bytes) {
   if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < bytes) {
     throw_system(fmt::format("create {} bytes of shared memory (see ulimit -f)", bytes), EFBIG);
   }
-  Descriptor memory(memfd_create("rankfold", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  Descriptor memory = ForkShield().adopt(memfd_create("rankfold", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!memory || ftruncate(memory.get(), static_cast<off_t>(bytes)) != 0 ||
       fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     throw_system("create shared memory", errno);

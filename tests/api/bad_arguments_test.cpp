@@ -176,6 +176,7 @@ TEST(BadArgument, Scale) {
   run_callers([](Caller& caller) {
     const std::array<double, 2> scale = {2, 2};
     rf_call_options options{};
+    options.struct_size = sizeof options;
     for (const Function function : kReductions) {
       options.scale = nullptr;
       options.scale_dtype = 0;
@@ -200,11 +201,12 @@ TEST(BadArgument, CallOptions) {
     for (const Function function : functions) {
       const Call call = caller.valid(function);
       std::array<rf_call_options, 2> options{};
+      options[0].struct_size = sizeof options[0];
       for (const double timeout : {-2.0, std::numeric_limits<double>::quiet_NaN()}) {
         options[0].timeout_seconds = timeout;
         caller.expect_refused(call, {"timeout_seconds"}, options.data());
       }
-      options = {};
+      options[0].timeout_seconds = 0;
       options[0].reserved = 1;
       caller.expect_refused(call, {"reserved"}, options.data());
       options = {};

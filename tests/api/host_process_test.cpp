@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstdio>
 #include <functional>
+#include <thread>
 #include <vector>
 
 #include "api/support/effort.hpp"
@@ -249,6 +250,48 @@ TEST(Restrictions, TooFewDescriptorsIsASystemErrorAndLeaksNone) {
     while (create_with_spare_descriptors(poor_rank, spare) != RF_OK) ASSERT_LT(++spare, 32);
     EXPECT_GT(spare, 0);
   }
+}
+
+TEST(Fork, DuringCreationLeavesTheChildNoSocket) {
+  run_unconnected_ranks(2, [](Rank& self) {
+    struct Forker {
+      Rank& self;
+      pid_t child = 0;
+    } forker{self};
+    rf_comm_options options = with_timeout();
+    options.on_wait_context = &forker;
+    options.on_wait = [](void* context) {
+      Forker& state = *static_cast<Forker*>(context);
+      if (state.self.rank == 0 && state.child == 0) {
+        state.child = fork_child([] { sleep(kTimeLimit.count()); });
+        state.self.meet();
+      }
+      return 0;
+    };
+    if (self.rank == 1) self.meet();
+    expect_ok(self.connect(options));
+    expect_usable(join(self.id, self.rank, self.size, with_timeout(20)).get());
+    if (forker.child > 0) {
+      kill(forker.child, SIGKILL);
+      waitpid(forker.child, nullptr, 0);
+    }
+  });
+}
+
+TEST(Cancellation, StaysPendingThroughEveryCall) {
+  run_unconnected_ranks(2, [](Rank& self) {
+    rf_status status = RF_ERROR_INTERNAL;
+    std::jthread([&] {
+      pthread_cancel(pthread_self());
+      rf_comm* comm = nullptr;
+      rf_status result = rf_comm_create(&self.id, self.rank, self.size, nullptr, &comm);
+      if (result == RF_OK) result = rf_barrier(comm, nullptr);
+      rf_comm_destroy(comm);
+      pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+      status = result;
+    }).join();
+    expect_ok(status);
+  });
 }
 
 }  // namespace

@@ -134,6 +134,7 @@ void expect_scaled_sum(const Rank& self, rf_dtype dtype, double input, rf_dtype 
                        double scale, double result) {
   const Bytes scale_bytes = repeated(scale_dtype, scale, 1);
   rf_call_options options{};
+  options.struct_size = sizeof options;
   options.scale = scale_bytes.data();
   options.scale_dtype = scale_dtype;
   for (const size_t count : {1, 50021}) {
@@ -205,6 +206,7 @@ TEST(FloatMode, FlushToZeroChangesNoResultAndStaysOn) {
       expect_f32_bits(self, RF_MAX, 5 + self.rank, 4 + self.size);
       constexpr double kSubnormalAsF32 = 0x1p-148;
       rf_call_options options{};
+      options.struct_size = sizeof options;
       options.scale = &kSubnormalAsF32;
       options.scale_dtype = RF_F64;
       expect_f32_bits(self, RF_PREMUL_SUM, std::bit_cast<uint32_t>(1.0F), 2 * self.size, &options);

@@ -99,11 +99,11 @@ TEST(CommOptions, StructSize) {
   expect_creation(options.data(), RF_ERROR_INVALID_ARGUMENT, {"options"});
   options[0].struct_size = 1;
   expect_creation(options.data(), RF_ERROR_INVALID_ARGUMENT, {"struct_size"});
-  // Zero stands for this release's size, so the last fields count and what follows does not.
+  // Zero is good only for a struct that sets nothing, and what follows the struct is not read.
   options[0].struct_size = 0;
   expect_creation(options.data(), RF_OK);
-  options[0].protocol = "ll64";
-  expect_creation(options.data(), RF_ERROR_INVALID_ARGUMENT, {"protocol"});
+  options[0].protocol = "ll";
+  expect_creation(options.data(), RF_ERROR_INVALID_ARGUMENT, {"struct_size"});
 }
 
 TEST(UniqueId, StructSize) {

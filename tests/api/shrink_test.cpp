@@ -139,6 +139,7 @@ TEST_P(Shrink, RefusesBadOptionsAndLeavesTheCommunicatorUsable) {
       EXPECT_TRUE(shrunk == nullptr);
     };
     std::array<rf_shrink_options, 2> options{};
+    options[0].struct_size = sizeof options[0];
     options[0].exclude_count = 1;
     expect_refused(options[0], "exclude");
     for (const int32_t rank : {-1, 2}) {
@@ -146,9 +147,10 @@ TEST_P(Shrink, RefusesBadOptionsAndLeavesTheCommunicatorUsable) {
       expect_refused(options[0], "exclude");
     }
     options = {};
+    options[0].struct_size = sizeof options[0];
     options[0].timeout_seconds = -2;
     expect_refused(options[0], "timeout_seconds");
-    options = {};
+    options[0].timeout_seconds = 0;
     options[0].reserved = 1;
     expect_refused(options[0], "reserved");
     options = {};
@@ -156,6 +158,22 @@ TEST_P(Shrink, RefusesBadOptionsAndLeavesTheCommunicatorUsable) {
     options[1].reserved = 1;
     expect_refused(options[0], "options");
     expect_usable(self.comm);
+  });
+}
+
+TEST_P(Shrink, OfTwoCommunicatorsWithOneIdNeverMixesThem) {
+  run_unconnected_ranks(4, [](Rank& self) {
+    for (int round = 0; round < 20; ++round) {
+      const Comm first = join(self.id, self.rank, self.size);
+      const Comm second = join(self.id, self.rank, self.size);
+      const bool low = self.rank < 2;
+      self.meet();
+      const Comm half = expect_shrink(
+          (low ? first : second).get(), RF_OK,
+          {.exclude = low ? std::vector{2, 3} : std::vector{0, 1}, .allow_minority = true});
+      expect_members(self, half, low ? std::vector{0, 1} : std::vector{2, 3});
+      self.meet();
+    }
   });
 }
 

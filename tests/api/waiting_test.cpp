@@ -282,5 +282,30 @@ TEST_P(OnWait, CanAbortCreation) {
   }
 }
 
+TEST_P(Abort, MayStillBeUnderWayWhenTheWokenThreadDestroys) {
+  run_unconnected_ranks(2, [](Rank& self) {
+    for (int round = 0; round < 50; ++round) {
+      Comm comm = join(self.id, self.rank, self.size);
+      if (self.rank == 0) {
+        const std::jthread watchdog([target = comm.get()] { rf_comm_abort(target); });
+        expect_error(rf_barrier(comm.get(), nullptr), RF_ERROR_ABORTED);
+        comm.reset();
+      }
+      self.meet();
+    }
+  });
+}
+
+TEST_P(Abort, EndsLaterTransfersBetweenOtherRanks) {
+  run_ranks(3, [](Rank& self) {
+    self.meet();
+    if (self.rank == 2) expect_ok(rf_comm_abort(self.comm));
+    self.meet();
+    if (self.rank == 0) {
+      expect_error(rf_send(self.comm, &self.rank, 1, RF_I32, 1, nullptr), RF_ERROR_ABORTED);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace rf::test

@@ -99,6 +99,16 @@ TEST_P(EveryProtocol, KeepsItsPromiseOfRoomWhileSendsAreUnreceived) {
   }
 }
 
+TEST_P(EveryProtocol, UnreceivedSendsToOnePeerHoldUpNoneToAnother) {
+  Ends ends(3, GetParam());
+  const Bytes data = make_bytes(ends[0].max_message_bytes(), 1);
+  while (ends.send(0, {1}, data, Lane::kPointToPoint)) EXPECT_FALSE(ends[0].is_delivered_to(1));
+  for (int message = 0; message < 20; ++message) {
+    ASSERT_TRUE(ends.send(0, {2}, data, Lane::kPointToPoint));
+    ends.receive(2, 0, data, Lane::kPointToPoint);
+  }
+}
+
 TEST_P(EveryProtocol, ShowsOnlyTheStampOfAMessageThatDoesNotMatch) {
   Ends ends(2, GetParam());
   ASSERT_TRUE(ends.send(0, {1}, make_bytes(4, 1), Lane::kPointToPoint));

@@ -13,6 +13,7 @@ thread_local size_t allocations = 0;
 void make_every_call(rf_comm* comm, const std::vector<float>& send, std::vector<float>& recv) {
   const float scale = 0.5F;
   rf_call_options scaled{};
+  scaled.struct_size = sizeof scaled;
   scaled.scale = &scale;
   const float* in = send.data();
   float* out = recv.data();

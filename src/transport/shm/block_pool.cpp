@@ -19,16 +19,19 @@ BlockPool::BlockPool(const Layout& layout, int rank, int ranks) : debts_(ranks) 
   }
   for (const Lane lane : {Lane::kCollective, Lane::kPointToPoint}) {
     loans(lane).limit = layout.loan_limit(lane);
-    loans(lane).readers.reserve(std::min(loans(lane).limit, kRingLines) * peers);
+    loans(lane).readers.reserve(std::min(loans(lane).limit + 1, kRingLines) * peers);
   }
 }
 
-bool BlockPool::can_lend(Lane lane, size_t blocks) {
+bool BlockPool::can_lend(Lane lane, size_t blocks, std::span<const int> peers) {
   Loans& lent = loans(lane);
   if (lent.outstanding + blocks > lent.limit || lent.bytes_since_recall >= kRecallBytes) {
     recall(lent);
   }
-  return lent.outstanding + blocks <= lent.limit;
+  if (lent.outstanding + blocks <= lent.limit) return true;
+  // Sends that others have yet to receive must not hold up one whose receive is posted.
+  return lane == Lane::kPointToPoint &&
+         std::ranges::find_first_of(lent.readers, peers, {}, &Reader::peer) == lent.readers.end();
 }
 
 uint32_t BlockPool::lend(Lane lane, size_t bytes) {

@@ -33,7 +33,7 @@ class BlockPool {
     free_.push_back(block);
   }
 
-  [[nodiscard]] bool can_lend(Lane lane, size_t blocks);
+  [[nodiscard]] bool can_lend(Lane lane, size_t blocks, std::span<const int> peers);
 
   // Each reader must then be added, before the next loan's are.
   [[nodiscard]] uint32_t lend(Lane lane, size_t bytes);

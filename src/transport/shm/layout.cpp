@@ -5,7 +5,6 @@
 namespace rf::transport::shm {
 namespace {
 
-constexpr size_t kLargestBlock = 256 * kKiB;
 constexpr size_t kSmallestBlock = 16 * kKiB;
 // The promise is 16 MiB for each rank. The rest is for the records of calls and failures.
 constexpr size_t kBudgetPerRank = 16 * kMiB - 128 * kKiB;
@@ -15,8 +14,7 @@ constexpr size_t kFewestLoans = 8;
 
 Layout::Layout(int ranks)
     : ranks_(static_cast<size_t>(ranks)),
-      ring_bytes_(ranks_ * (ranks_ - 1) * kChannels * sizeof(Ring)),
-      block_bytes_(kLargestBlock) {
+      ring_bytes_(ranks_ * (ranks_ - 1) * kChannels * sizeof(Ring)) {
   while (block_bytes_ > kSmallestBlock && total_bytes() > ranks_ * kBudgetPerRank) {
     block_bytes_ /= 2;
   }
@@ -29,7 +27,7 @@ size_t Layout::ring_offset(int sender, int receiver, Channel channel) const {
 }
 
 size_t Layout::blocks_per_rank() const {
-  return kGiftLimit * (ranks_ - 1) + loan_limit(Lane::kCollective) +
+  return (kGiftLimit + 1) * (ranks_ - 1) + loan_limit(Lane::kCollective) +
          loan_limit(Lane::kPointToPoint);
 }
 

@@ -30,7 +30,7 @@ class Layout {
     return ring_bytes_ + block * (block_bytes_ + kBlockSkew);
   }
   [[nodiscard]] size_t block_count() const { return ranks_ * blocks_per_rank(); }
-  // Enough for all gifts and all loans at once.
+  // Enough for all gifts and all loans at once, and one more loan for a send to each peer.
   [[nodiscard]] size_t blocks_per_rank() const;
   [[nodiscard]] size_t loan_limit(Lane lane) const;
 
@@ -40,7 +40,7 @@ class Layout {
 
   size_t ranks_;
   size_t ring_bytes_;
-  size_t block_bytes_;
+  size_t block_bytes_ = 128 * kKiB;  // Less if that would take too much memory.
 };
 
 }  // namespace rf::transport::shm

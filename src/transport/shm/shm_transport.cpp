@@ -179,7 +179,7 @@ class ShmTransport final : public Transport {
       return !peers_[peer].peeked_gift && !pool_.can_give(peer);
     };
     const size_t loans = shared ? 1 : std::ranges::count_if(peers, needs_loan);
-    if (loans != 0 && !pool_.can_lend(message.lane, loans)) {
+    if (loans != 0 && !pool_.can_lend(message.lane, loans, peers)) {
       return {pool_.find_debtor(message.lane, peers), 0};
     }
     if (shared) {
