@@ -24,8 +24,8 @@ all: ## Build the library and the rankfold command in build/release
 	$(call build_release,OFF,OFF)
 
 demo: all ## All-reduce and all-gather on 4 ranks, from 8 B to 64 MiB, checked and timed
-	$(BIN)/rankfold bench all_reduce -n 4 -d f32 --sizes $(DEMO_SIZES)
-	$(BIN)/rankfold bench all_gather -n 4 -d bf16 --sizes $(DEMO_SIZES)
+	$(BIN)/rankfold bench all_reduce -n 4 -c -d f32 --sizes $(DEMO_SIZES)
+	$(BIN)/rankfold bench all_gather -n 4 -c -d bf16 --sizes $(DEMO_SIZES)
 
 test: ## Build and run the tests; CTEST_ARGS='-R Launcher' picks some
 	@scripts/install-packages build test

@@ -53,8 +53,8 @@ def compare(options: argparse.Namespace) -> Results:
     if not output.parent.is_dir():
         raise ValueError(f"--json: {output.parent} is not a directory")
     results = Results(describe_conditions(options, mpis))
-    if options.reuse:
-        results.winners = Results.load(options.reuse).winners
+    earlier = Results.load(options.reuse) if options.reuse else Results()
+    results.winners = dict(earlier.winners)
     if mpis and not enter_network_namespace():
         warning = "unshare -n is not permitted, so the peers are only told to keep to loopback"
         results.conditions["network"] = warning
@@ -80,6 +80,7 @@ def compare(options: argparse.Namespace) -> Results:
     except KeyboardInterrupt:
         results.problems.append("interrupted before the last round ended")
         results.failed = True
+    results.carry_over(earlier)
     results.save(output)
     print(f"wrote {output}", file=sys.stderr)
     return results

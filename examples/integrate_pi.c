@@ -1,6 +1,7 @@
 /* Integrates 4 / (1 + x^2) from 0 to 1. Each rank sums its share of the slices.
  *
- *   cc integrate_pi.c $(pkg-config --cflags --libs rankfold) -o integrate_pi
+ *   cc integrate_pi.c $(pkg-config --cflags --libs rankfold) \
+ *      -Wl,-rpath,$(pkg-config --variable=libdir rankfold) -o integrate_pi
  *   rankfold run -n 4 -- ./integrate_pi
  */
 #include <rankfold/rankfold.h>

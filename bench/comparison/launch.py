@@ -39,6 +39,7 @@ def launch(contender: Contender, cells: Sequence[Cell], budget: Budget) -> Outco
     """Measures cells of one rank count. Those finished before a failure still count."""
     arguments = [str(budget.milliseconds), str(budget.min_samples), *(cell.word for cell in cells)]
     inherited = {name: value for name, value in os.environ.items() if name not in MALLOC_TUNABLES}
+    inherited["BENCH_PROCESSORS"] = " ".join(map(str, sorted(os.sched_getaffinity(0))))
     limit = START_LIMIT_SECONDS + sum(
         budget.milliseconds / 100 + cell.size * cell.ranks / SLOWEST_BYTES_PER_SECOND
         for cell in cells

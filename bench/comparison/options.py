@@ -46,7 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="N",
         help="for each cell in each round; default: %(default)s",
     )
-    add("--reuse", type=Path, metavar="JSON", help="run only the settings that won in this file")
+    add("--reuse", type=Path, metavar="JSON", help="run only its winners; keep its other cells")
     add("--peers-only", action="store_true", help="leave rankfold out")
     add("--default-malloc", action="store_true", help="run rankfold without the malloc tunables")
     add("--json", type=Path, metavar="FILE", help="default: DIR/bench/results.json")

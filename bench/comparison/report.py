@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from . import cells as grid
 from .cells import Cell, format_size
 from .contenders import RANKFOLD
-from .results import Results
+from .results import FENCE_TOLERANCE, Results
 
 ABSENT = "-"
 
@@ -19,6 +19,8 @@ class Section:
     # The first row is the heading.
     rows: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Unlike the notes, these stay out of the summary.
+    caveats: list[str] = field(default_factory=list)
 
 
 def render(results: Results, markdown: bool) -> str:
@@ -69,11 +71,7 @@ def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
             ratios[cell] = theirs / ours
         section.rows.append([*_columns(cell, ours, theirs, ratios), peer or ABSENT])
         if peer and times.saw_different_machines(RANKFOLD, peer):
-            ours_ns, theirs_ns = (statistics.median(times.fence_ns[n]) for n in (RANKFOLD, peer))
-            doubtful.append(
-                f"measure {_place(cell)} again: the same fence took {ours_ns:.0f} ns beside "
-                f"rankfold and {theirs_ns:.0f} ns beside MPI"
-            )
+            doubtful.append(_place(cell))
     if ratios:
         mean = statistics.geometric_mean(ratios.values())
         worst = min(ratios, key=ratios.__getitem__)
@@ -82,7 +80,11 @@ def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
             f"worst {ratios[worst]:.2f}x at {_place(worst)}"
             f"{_at_least(ratios[worst], grid.WORST_CELL_TARGETS.get(collective))}"
         )
-    section.notes += doubtful
+    if doubtful:
+        section.caveats.append(
+            f"measure again, as the fence's time differed by over {FENCE_TOLERANCE}x between the "
+            f"two sides: {'; '.join(doubtful)}"
+        )
     return section
 
 
@@ -145,7 +147,7 @@ def _as_text(section: Section) -> str:
         )
         for row in section.rows
     ]
-    return "\n  ".join([section.title, *rows, *section.notes])
+    return "\n  ".join([section.title, *rows, *section.notes, *section.caveats])
 
 
 def _as_markdown(section: Section) -> str:
@@ -154,6 +156,6 @@ def _as_markdown(section: Section) -> str:
         heading, *body = section.rows
         rule = ["---" if _is_text_column(index) else "--:" for index in range(len(heading))]
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in [heading, rule, *body]))
-    if section.notes:
-        blocks.append("\n".join(f"- {note}" for note in section.notes))
+    if notes := section.notes + section.caveats:
+        blocks.append("\n".join(f"- {note}" for note in notes))
     return "\n\n".join(blocks)

@@ -54,6 +54,18 @@ class Results:
     def times(self, cell: Cell) -> CellTimes:
         return self.cells.setdefault(cell, CellTimes())
 
+    def carry_over(self, earlier: "Results") -> None:
+        """Takes from earlier what this comparison did not measure, and says so."""
+        measured = {cell for cell, times in self.cells.items() if times.rounds}
+        kept = {cell: times for cell, times in earlier.cells.items() if cell not in measured}
+        self.cells.update(kept)
+        carried = [f"{len(kept)} of {len(self.cells)} cells"] if kept else []
+        if earlier.startup_ms and not self.startup_ms:
+            self.startup_ms = earlier.startup_ms
+            carried.append("the start-up time")
+        if carried:
+            self.conditions["from an earlier comparison"] = " and ".join(carried)
+
     def save(self, path: Path) -> None:
         document = {
             **vars(self),

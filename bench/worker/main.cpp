@@ -1,17 +1,24 @@
 // Usage: PROGRAM MILLISECONDS MIN_SAMPLES [COLLECTIVE:TYPE:SIZE]...
 // Rank 0 prints one line of JSON for each cell. With no cell, the ranks only meet in a barrier.
+// If BENCH_PROCESSORS lists enough processors, as in "0 1 4 5", rank r runs on the r-th.
 
 #include <fmt/core.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
 #include <memory>
 #include <span>
+#include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/settings.hpp"
 #include "bench/measure.hpp"
 #include "bench/parse.hpp"
 #include "worker.hpp"
@@ -33,6 +40,20 @@ auto move_heap_to_huge_pages() {
   constexpr size_t kBallast = size_t{4} << 20;
   allocate_untouched(kReserve).reset();
   return allocate_untouched(kBallast);
+}
+
+// Each launcher has its own idea of where ranks belong when there are processors to spare.
+void pin_rank(int rank, int ranks) {
+  std::istringstream list{std::string(environment_value("BENCH_PROCESSORS"))};
+  const std::vector<int> processors(std::istream_iterator<int>(list), {});
+  if (std::cmp_less(processors.size(), ranks)) return;
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  CPU_SET(processors[rank], &mask);
+  if (sched_setaffinity(0, sizeof mask, &mask) != 0) {
+    const int error = errno;
+    throw_system(fmt::format("pin rank {} to processor {}", rank, processors[rank]), error);
+  }
 }
 
 Case parse_cell(const std::string& cell, int ranks) {
@@ -79,6 +100,7 @@ int run(const std::vector<std::string>& words) {
   // Before the library starts, because buffers reuse the blocks that it frees.
   const auto ballast = move_heap_to_huge_pages();
   const std::unique_ptr<Backend> backend = make_backend();
+  pin_rank(backend->rank(), backend->size());
   Fence fence(*backend);
   int status = 0;
   for (const std::string& cell : std::span(words).subspan(2)) {

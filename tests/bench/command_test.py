@@ -62,6 +62,11 @@ class BenchCommand(unittest.TestCase):
         words = "all_reduce -n 2 --sizes 1K --algorithm two_shot --protocol ll"
         self.assertEqual(self.json_of(words)["wrong"], 0)
 
+    def test_checking_every_call_times_each_alone(self) -> None:
+        for collective in ("all_reduce", "reduce", "broadcast", "barrier"):
+            result = self.json_of(f"{collective} -n 3 -c --sizes 8")["results"][0]["out_of_place"]
+            self.assertEqual((result["wrong"], result["calls_per_sample"]), (0, 1), collective)
+
     def test_bad_flags_are_named(self) -> None:
         for words, cause in {
             "": "collective",
@@ -72,13 +77,13 @@ class BenchCommand(unittest.TestCase):
             "reduce --iters 0": "--iters",
             "reduce --time nan": "--time",
             "reduce --fast": "--fast",
-            "reduce -n 2 --algorithm ring9": "ring9",
-            "reduce -n 2 --protocol ll9": "ll9",
+            "reduce -n 2 --algorithm ring9": '--algorithm is "ring9"',
+            "reduce -n 2 --protocol ll9": '--protocol is "ll9"',
         }.items():
             with self.subTest(words):
                 result = rankfold(f"bench {words}")
                 self.assertEqual((result.returncode, result.stdout), (2, ""))
-                self.assertIn(cause, result.stderr)
+                self.assertEqual(result.stderr.count(cause), 1, result.stderr)
 
 
 if __name__ == "__main__":

@@ -77,6 +77,22 @@ class Comparison(unittest.TestCase):
             results.cells[LARGE], CellTimes({}, {RANKFOLD: [100] * 3, "bandwidth": [50] * 3})
         )
 
+    def test_what_was_not_measured_again_is_carried_over(self) -> None:
+        old, new = CellTimes({}, {RANKFOLD: [1]}), CellTimes({}, {RANKFOLD: [2]})
+        earlier = Results(cells={SMALL: old, LARGE: old}, startup_ms=[7])
+        results = Results(cells={SMALL: new})
+        results.carry_over(earlier)
+        self.assertEqual((results.cells, results.startup_ms), ({SMALL: new, LARGE: old}, [7]))
+        self.assertIn("1 of 2 cells and the start-up time", render(results, markdown=False))
+        results = Results(startup_ms=[9])
+        results.carry_over(earlier)
+        self.assertEqual(results.startup_ms, [9])
+
+    def test_every_worker_is_told_the_processors(self) -> None:
+        tell = script("tell", "import os; raise SystemExit(os.environ['BENCH_PROCESSORS'])")
+        with mock.patch("os.sched_getaffinity", return_value={9, 2, 4}):
+            self.assertEqual(launch.launch(tell, [], BUDGET).problems, ["exit status 1: 2 4 9"])
+
     def test_a_peer_that_fails_is_reported_and_passed_over(self) -> None:
         broken = [script("crash", "raise SystemExit('no memory')"), library("alone", 1, 1, ranks=1)]
         results = compete(OURS, [*broken, PEERS[0]])
@@ -95,9 +111,10 @@ class Comparison(unittest.TestCase):
             times = CellTimes(
                 {}, {RANKFOLD: [1], "mpi": [2]}, {RANKFOLD: [80], "mpi": [peer_fence_ns]}
             )
-            return render(Results(cells={SMALL: times}), markdown=False)
+            return render(Results(cells={SMALL: times, LARGE: times}), markdown=False)
 
-        self.assertIn("measure 2 ranks, 8 B again", report(200))
+        self.assertRegex(report(200), "measure again.*: 2 ranks, 8 B; 2 ranks, 64 MiB")
+        self.assertEqual(report(200).count("again"), 1)
         self.assertNotIn("again", report(90))
 
     def test_a_job_that_hangs_is_stopped(self) -> None:

@@ -42,12 +42,12 @@ class FaultyBackend : public Backend {
   int calls_ = 0;
 };
 
-Measurement measure_with(const Fault& fault, const Case& subject) {
+Measurement measure_with(const Fault& fault, const Case& subject, const Budget& budget = kBrief) {
   Measurement result;
   on_thread_ranks(kRanks, [&](Backend& sound) {
     FaultyBackend backend(sound, fault);
     Fence fence(backend);
-    const Measurement own = measure(backend, fence, subject, kBrief);
+    const Measurement own = measure(backend, fence, subject, budget);
     if (backend.rank() == 0) result = own;
   });
   return result;
@@ -56,6 +56,14 @@ Measurement measure_with(const Fault& fault, const Case& subject) {
 void no_fault(Backend& sound, const Call& call, int /*number*/) { sound.run(call); }
 
 void do_nothing(Backend& /*sound*/, const Call& /*call*/, int /*number*/) {}
+
+Fault flip_one_bit(int faulty_call) {
+  return [faulty_call](Backend& sound, const Call& call, int number) {
+    sound.run(call);
+    if (sound.rank() != 2 || number != faulty_call) return;
+    call.recv[(call.count - 1) * sizeof(float)] ^= std::byte{1};
+  };
+}
 
 void expect_no_wrong_results(const std::vector<Case>& cases) {
   on_thread_ranks(kRanks, [&](Backend& backend) {
@@ -103,12 +111,21 @@ TEST(Measure, CountsEveryElementThatIsNeverWritten) {
 
 TEST(Measure, CatchesOneBitOnOneRankInTheFirstOrTheLastCall) {
   for (const int faulty_call : {0, *kBrief.samples}) {
-    const auto flip_last_element = [&](Backend& sound, const Call& call, int number) {
-      sound.run(call);
-      if (sound.rank() != 2 || number != faulty_call) return;
-      call.recv[(call.count - 1) * sizeof(float)] ^= std::byte{1};
-    };
-    EXPECT_EQ(measure_with(flip_last_element, {.count = kLongCount}).wrong, 1U);
+    EXPECT_EQ(measure_with(flip_one_bit(faulty_call), {.count = kLongCount}).wrong, 1U);
+  }
+}
+
+TEST(Measure, CheckingEveryCallCatchesOneBitInAMiddleCall) {
+  constexpr Budget kThorough{.samples = 3, .warmup_samples = 1, .check_every_call = true};
+  for (const size_t count : {size_t{4}, kLongCount}) {
+    EXPECT_EQ(measure_with(no_fault, {.count = count}, kThorough).wrong, 0U);
+    // Call 1 is the warm-up, and call 4 the last.
+    for (const int faulty_call : {1, 2, 3}) {
+      const Measurement result =
+          measure_with(flip_one_bit(faulty_call), {.count = count}, kThorough);
+      EXPECT_EQ(result.wrong, 1U) << count << " elements, call " << faulty_call;
+      EXPECT_EQ(result.calls_per_sample, 1U);
+    }
   }
 }
 

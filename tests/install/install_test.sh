@@ -17,6 +17,8 @@ expect() {
   exit 1
 }
 
+# An install as root leaves a manifest that nobody else can overwrite.
+rm -f "$build_dir/install_manifest.txt"
 cmake --install "$build_dir" --prefix "$work/installed"
 prefix=$work/moved
 mv installed "$prefix"
@@ -37,7 +39,7 @@ expect "the list of exported symbols" "$declared" "$(sort <<<"$exported")"
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 read -r -a flags <<<"$(pkg-config --cflags --libs rankfold)"
 "$CC" -std=c99 "${warnings[@]}" "$source_dir/examples/integrate_pi.c" "${flags[@]}" \
-  -Wl,-rpath,"$prefix/lib" -o integrate_pi
+  -Wl,-rpath,"$(pkg-config --variable=libdir rankfold)" -o integrate_pi
 expect "the C example" "3 ranks: pi = 3.1415926536" "$(rankfold run -n 3 -- ./integrate_pi)"
 expect "the C example alone" "1 ranks: pi = 3.1415926536" "$(./integrate_pi)"
 

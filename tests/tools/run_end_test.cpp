@@ -61,6 +61,31 @@ TEST(RunFailure, TheFirstFailureDecidesTheStatus) {
               UnorderedElementsAre(HasSubstr("rank 0"), HasSubstr("rank 1"), HasSubstr("rank 2")));
 }
 
+// The supervisor is held, so that it finds what a victim that is slow to free its memory leaves:
+// a survivor that ended first, and a rank that a signal has struck.
+TEST(RunFailure, ARankThatWasAlreadyDyingOfASignalIsTheFirstFailure) {
+  for (const std::string reaction : {"exit 1", "kill -ABRT $$"}) {
+    Shell shell(job("-n 2", "ulimit -c 0; trap \"" + reaction +
+                                "\" USR1; echo $$ $PPID $r; while :; do :; done"));
+    const std::vector<pid_t> words = shell.read_pids(2);
+    const pid_t supervisor = words[1];
+    const pid_t survivor = words[0];
+    const pid_t victim = words[3];
+    kill(supervisor, SIGSTOP);
+    ASSERT_TRUE(eventually([&] { return state_of(supervisor) == 'T'; }));
+    kill(survivor, SIGUSR1);
+    ASSERT_TRUE(eventually([&] { return all_gone({survivor}); }));
+    kill(victim, SIGKILL);
+    ASSERT_TRUE(eventually([&] { return all_gone({victim}); }));
+    kill(supervisor, SIGCONT);
+    const Outcome run = shell.finish();
+    EXPECT_EQ(run.status, 128 + SIGKILL) << reaction;
+    EXPECT_THAT(run.errors,
+                HasSubstr("rank " + std::to_string(words[5]) + " (pid " + std::to_string(victim) +
+                          ") was killed by SIGKILL (signal 9); this counts as the first"));
+  }
+}
+
 TEST(RunFailure, KeepGoingLetsSurvivorsFinish) {
   const Outcome run =
       run_script(job("-n 3 --keep-going", "[ $r = 0 ] && exit 4; sleep 2; echo $r"));
@@ -106,8 +131,19 @@ TEST(RunSignals, AnInterruptOfTheWholeGroupIsReportedOnce) {
   shell.read_lines(4);
   killpg(shell.pid(), SIGINT);
   const Outcome run = shell.finish();
-  EXPECT_EQ(run.status, 128 + SIGINT);
+  EXPECT_EQ(run.status, -SIGINT);
   EXPECT_THAT(lines_of(run.errors), ElementsAre(HasSubstr("was killed by SIGINT")));
+}
+
+TEST(RunSignals, AnInterruptEndsAShellLoop) {
+  Shell shell("for i in 1 2; do rankfold run -n 1 sh -c 'echo ready; exec sleep 100'; done");
+  shell.read_lines(1);
+  killpg(shell.pid(), SIGINT);
+  EXPECT_EQ(shell.finish().output, "");
+}
+
+TEST(RunSignals, AnInterruptOfARankAloneIsOnlyAStatus) {
+  EXPECT_EQ(run_script(job("-n 1", "kill -INT $$")).status, 128 + SIGINT);
 }
 
 TEST(RunSignals, AHangUpUnderNohupEndsNothing) {

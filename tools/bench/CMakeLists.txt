@@ -2,7 +2,7 @@
 add_library(rankfold_measure STATIC case.cpp fence.cpp measure.cpp parse.cpp pattern.cpp
                                     workload.cpp)
 target_include_directories(rankfold_measure PUBLIC ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(rankfold_measure PUBLIC rankfold_base PRIVATE rankfold_reference)
+target_link_libraries(rankfold_measure PUBLIC rankfold_base PRIVATE rankfold_os rankfold_reference)
 
 add_library(rankfold_measure_backend STATIC rankfold_backend.cpp)
 target_link_libraries(rankfold_measure_backend PUBLIC rankfold_measure rankfold)

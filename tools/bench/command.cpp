@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/settings.hpp"
 #include "bench/output.hpp"
 #include "bench/plan.hpp"
 #include "bench/rankfold_backend.hpp"
@@ -67,6 +68,8 @@ void add_budget_flags(CLI::App& command, bench::Budget& budget) {
       ->excludes(time);
   command.add_option("-w,--warmup_iters", budget.warmup_samples, "Untimed samples before those")
       ->check(CLI::Range(0, INT_MAX).description(""));
+  command.add_flag("-c,--check-every-call", budget.check_every_call,
+                   "Not just the first and the last; small calls are then timed one by one");
 }
 
 // This command again, without the option that asks for a launch.
@@ -133,6 +136,8 @@ void add_bench_command(CLI::App& app, int& exit_status) {
     if (!(flags->budget.seconds >= 0 && flags->budget.seconds <= kLongestBudgetSeconds)) {
       throw_invalid("--time must be from 0 to {:g} seconds", kLongestBudgetSeconds);
     }
+    if (flags->algorithm) std::ignore = parse_algorithm(*flags->algorithm, "--algorithm");
+    if (flags->protocol) std::ignore = parse_protocol(*flags->protocol, "--protocol");
     if (!flags->ranks) {
       exit_status = run_as_rank(*flags);
       return;

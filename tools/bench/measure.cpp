@@ -29,20 +29,28 @@ double median(std::vector<double> values) {
 // Every decision here is taken from summaries, so all ranks take it alike.
 class Sampler {
  public:
-  Sampler(Backend& backend, Fence& fence, const Case& subject)
-      : backend_(backend), fence_(fence), subject_(subject), workload_(backend, subject) {}
+  Sampler(Backend& backend, Fence& fence, const Case& subject, bool check_every_call)
+      : backend_(backend),
+        fence_(fence),
+        subject_(subject),
+        check_every_call_(check_every_call),
+        workload_(backend, subject) {}
+
+  // In the worst call that was checked so far.
+  [[nodiscard]] uint64_t wrong() const { return wrong_; }
 
   // Makes the first call and counts its errors.
-  uint64_t check_first_call() {
-    if (subject_.collective == Collective::kBarrier) return count_early_leavers();
+  void check_first_call() {
+    if (subject_.collective == Collective::kBarrier) return check_barrier_with_late_rank();
     workload_.prepare_poisoned();
     workload_.call();
-    return check_last_call();
+    check_output();
   }
 
-  uint64_t check_last_call() { return fence_.exchange({.wrong = workload_.count_wrong()}).wrong; }
+  void check_output() { note_wrong(workload_.count_wrong()); }
 
   uint64_t choose_calls_per_sample() {
+    if (check_every_call_) return 1;
     // With a fixed root, the senders in a batch would run ahead, and it would measure throughput.
     const bool can_run_ahead = describe(subject_.collective).has_root && subject_.root;
     if (can_run_ahead || size_of(subject_, backend_.size()) > kLargestBatchedSize) return 1;
@@ -83,31 +91,48 @@ class Sampler {
       workload_.prepare();
       workload_.call();
     }
-    return fence_.exchange({.start = start, .end = Clock::now()});
+    const Report report{.start = start, .end = Clock::now()};
+    const Summary summary = fence_.exchange(report);
+    if (!check_every_call_) return summary;
+    if (subject_.collective == Collective::kBarrier) {
+      check_barrier(report, summary);
+    } else {
+      check_output();
+    }
+    return summary;
   }
 
-  uint64_t count_early_leavers() {
+  void check_barrier_with_late_rank() {
     fence_.wait();
     if (backend_.rank() == backend_.size() - 1) std::this_thread::sleep_for(kBarrierDelay);
     Report report{.start = Clock::now()};
     workload_.call();
     report.end = Clock::now();
-    const bool left_early = report.end < fence_.exchange(report).last_start;
-    return fence_.exchange({.wrong = left_early ? 1U : 0U}).wrong;
+    check_barrier(report, fence_.exchange(report));
+  }
+
+  void check_barrier(const Report& own, const Summary& all) {
+    note_wrong(own.end < all.last_start ? 1 : 0);
+  }
+
+  void note_wrong(uint64_t own) {
+    wrong_ = std::max(wrong_, fence_.exchange({.wrong = own}).wrong);
   }
 
   Backend& backend_;
   Fence& fence_;
   const Case& subject_;
+  bool check_every_call_;
   Workload workload_;
+  uint64_t wrong_ = 0;
 };
 
 }  // namespace
 
 Measurement measure(Backend& backend, Fence& fence, const Case& subject, const Budget& budget) {
-  Sampler sampler(backend, fence, subject);
+  Sampler sampler(backend, fence, subject, budget.check_every_call);
   const Clock::time_point begin = fence.exchange({.start = Clock::now()}).last_start;
-  const uint64_t wrong_at_first = sampler.check_first_call();
+  sampler.check_first_call();
   const double first_call_seconds =
       to_seconds(fence.exchange({.end = Clock::now()}).last_end - begin);
 
@@ -120,11 +145,12 @@ Measurement measure(Backend& backend, Fence& fence, const Case& subject, const B
   const std::vector<double> times =
       budget.samples ? sampler.take_samples(calls, *budget.samples, 0)
                      : sampler.take_samples(calls, budget.min_samples, budget.seconds);
+  sampler.check_output();
   return {.median_seconds = median(times),
           .mean_seconds = std::reduce(times.begin(), times.end()) / times.size(),
           .samples = times.size(),
           .calls_per_sample = calls,
-          .wrong = std::max(wrong_at_first, sampler.check_last_call())};
+          .wrong = sampler.wrong()};
 }
 
 }  // namespace rf::bench

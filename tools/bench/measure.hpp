@@ -23,6 +23,8 @@ struct Budget {
   // Each replaces the time for its phase.
   std::optional<int> samples{};
   std::optional<int> warmup_samples{};
+  // Not just the first and the last. No calls are batched then, so that no check is timed.
+  bool check_every_call = false;
 };
 
 // The same on every rank.
@@ -32,8 +34,8 @@ struct Measurement {
   double mean_seconds = 0;
   uint64_t samples = 0;
   uint64_t calls_per_sample = 0;
-  // Wrong elements on all ranks in the first or the last call, whichever has more. For a barrier,
-  // the ranks that left it before the last one entered.
+  // Wrong elements on all ranks in the worst of the checked calls. For a barrier, the ranks that
+  // left it before the last one entered.
   uint64_t wrong = 0;
 };
 

@@ -9,6 +9,8 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -49,6 +51,21 @@ ProcessIds list_children() {
     if (pid > 0 && can_wait_for(P_PID, pid)) children.insert(pid);
   }
   return children;
+}
+
+bool is_dying_of_signal(pid_t child) {
+  // The kernel's PF_SIGNALED. PF_EXITING would also match a main thread that left others running.
+  constexpr unsigned kSignalled = 0x400;
+  constexpr int kFieldsFromNameToFlags = 7;
+  std::ifstream file(fmt::format("/proc/{}/stat", child));
+  std::string stat;
+  if (!std::getline(file, stat, '\0')) return false;
+  // The name, in parentheses, can hold any character.
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  std::string skipped;
+  for (int field = 1; field < kFieldsFromNameToFlags; ++field) fields >> skipped;
+  unsigned flags = 0;
+  return fields >> flags && (flags & kSignalled) != 0;
 }
 
 void signal_groups(const ProcessIds& children, int signal) {

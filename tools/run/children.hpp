@@ -26,6 +26,9 @@ class Subreaper {
 [[nodiscard]] bool has_children();
 [[nodiscard]] ProcessIds list_children();
 
+// Whether a signal has ended this child, which may still be freeing its memory.
+[[nodiscard]] bool is_dying_of_signal(pid_t child);
+
 // Signals, once each, the process groups of these unreaped children, but never the caller's own.
 void signal_groups(const ProcessIds& children, int signal);
 

@@ -29,20 +29,26 @@ void check(const LaunchOptions& options) {
   }
 }
 
-// Returns the supervisor's wait status.
-int relay_signals(const HeldSignals& signals, pid_t supervisor) {
+struct Ending {
+  // The supervisor's.
   int wait_status = 0;
-  while (waitpid(supervisor, &wait_status, WNOHANG) == 0) {
+  bool interrupted = false;
+};
+
+Ending relay_signals(const HeldSignals& signals, pid_t supervisor) {
+  Ending ending;
+  while (waitpid(supervisor, &ending.wait_status, WNOHANG) == 0) {
     const int signal = sigwaitinfo(&signals.events(), nullptr);
     if (signal < 0 || signal == SIGCHLD) continue;
     kill(supervisor, signal);
+    if (signal == SIGINT) ending.interrupted = true;
     if (signal == SIGTSTP) {
       suspend_self();
       // With no shell to continue it, the kernel does not stop this process: nor may the ranks be.
       kill(supervisor, SIGCONT);
     }
   }
-  return wait_status;
+  return ending;
 }
 
 }  // namespace
@@ -60,8 +66,12 @@ int launch(const LaunchOptions& options) {
   if (supervisor < 0) throw_system("start the job", errno);
   if (supervisor == 0) supervise(options, signals, launcher);
 
-  const int wait_status = relay_signals(signals, supervisor);
-  if (WIFEXITED(wait_status)) return WEXITSTATUS(wait_status);
+  const auto [wait_status, interrupted] = relay_signals(signals, supervisor);
+  if (WIFEXITED(wait_status)) {
+    // A shell leaves its loop only if the command died of the signal, which is held until return.
+    if (interrupted && WEXITSTATUS(wait_status) == 128 + SIGINT) raise(SIGINT);
+    return WEXITSTATUS(wait_status);
+  }
   kill_children(earlier_children);
   throw Error(RF_ERROR_SYSTEM, fmt::format("the job's supervisor (pid {}) was killed by {}",
                                            supervisor, describe_signal(WTERMSIG(wait_status))));

@@ -22,6 +22,7 @@ struct LaunchOptions {
 
 // Returns 0, or the status of the first rank that failed (128 + the signal, if one killed it), or
 // 127 or 126 if the program is missing or cannot be run. Says on standard error what went wrong.
+// If the caller got SIGINT and the job died of it, so does the caller.
 // Throws rf::Error for bad options, or if the system refuses what the launcher itself needs.
 // The caller must have only one thread.
 [[nodiscard]] int launch(const LaunchOptions& options);

@@ -168,11 +168,28 @@ class Supervisor {
     if (signal == SIGPIPE && output_.reader_left() && status_ == 0) quiet_ = true;
     // Once the job is ending, the ranks that follow are no news.
     const bool ending = kill_at_ != kNever;
-    if (!quiet_ && (status_ == 0 || !ending)) {
-      output_.say(fmt::format("rank {} (pid {}) {}", rank, pid, describe_end(wait_status)), rank);
+    const bool came_first = signal != 0 && 128 + signal != status_ && suspects_.contains(pid);
+    if (!quiet_ && (status_ == 0 || !ending || came_first)) {
+      output_.say(fmt::format("rank {} (pid {}) {}{}", rank, pid, describe_end(wait_status),
+                              came_first ? "; this counts as the first failure" : ""),
+                  rank);
     }
+    if (came_first) {
+      suspects_.clear();
+      status_ = 128 + signal;
+    }
+    // A rank that has lost a peer exits, or aborts on the exception.
+    if (status_ == 0 && !ending && (signal == 0 || signal == SIGABRT)) find_suspects();
     fail(signal != 0 ? 128 + signal : WEXITSTATUS(wait_status));
     if (!options_.keep_going && !ending) terminate_within(kTimeToReport);
+  }
+
+  // The others learn of a rank's death before its memory is freed, and this process only after.
+  // So they can fail because of it and still be reaped first.
+  void find_suspects() {
+    for (const auto& entry : running_) {
+      if (is_dying_of_signal(entry.first)) suspects_.insert(entry.first);
+    }
   }
 
   void announce(int signal) {
@@ -209,6 +226,8 @@ class Supervisor {
 
   std::map<pid_t, int> running_;
   int status_ = 0;
+  // Ranks that were already dying when the first failure was seen.
+  ProcessIds suspects_;
   int ending_signal_ = 0;
   // Every rank will fail for the same reason, which is known already.
   bool quiet_ = false;
