@@ -42,7 +42,7 @@ def describe_conditions(options: argparse.Namespace, mpis: list[Mpi]) -> dict[st
         "processors": f"{contenders.processor_count()} x {processor}",
         "peers": ", ".join(mpi.name for mpi in mpis) or "none",
         "rounds": str(options.rounds),
-        "malloc": "tuned for the peers only" if options.default_malloc else "tuned for all",
+        "malloc": "tuned for all" if options.tuned_malloc else "tuned for the peers only",
     }
 
 
@@ -61,7 +61,7 @@ def compare(options: argparse.Namespace) -> Results:
         print(warning, file=sys.stderr)
 
     def rankfold(ranks: int) -> Contender:
-        return contenders.rankfold_contender(build_dir, ranks, not options.default_malloc)
+        return contenders.rankfold_contender(build_dir, ranks, options.tuned_malloc)
 
     heats = [
         Heat(

@@ -48,7 +48,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--reuse", type=Path, metavar="JSON", help="run only its winners; keep its other cells")
     add("--peers-only", action="store_true", help="leave rankfold out")
-    add("--default-malloc", action="store_true", help="run rankfold without the malloc tunables")
+    add("--tuned-malloc", action="store_true", help="give rankfold the malloc tunables too")
     add("--json", type=Path, metavar="FILE", help="default: DIR/bench/results.json")
     add("--show", type=Path, metavar="JSON", help="print earlier results and measure nothing")
     add("--markdown", action="store_true", help="print the tables as Markdown")
