@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(os)
 add_subdirectory(kernels)
+add_subdirectory(ops)
 add_subdirectory(schedule)
 add_subdirectory(algorithms)
 add_subdirectory(bootstrap)

@@ -35,6 +35,7 @@ endforeach()
 endfunction()
 
 add_subdirectory(kernels)
+add_subdirectory(indexed)
 add_subdirectory(unit)
 add_subdirectory(api)
 add_subdirectory(tools)

@@ -27,6 +27,7 @@ enum class Status : rf_status {
   kSystem = RF_ERROR_SYSTEM,
   kUnsupported = RF_ERROR_UNSUPPORTED,
   kInternal = RF_ERROR_INTERNAL,
+  kOutOfRange = RF_ERROR_OUT_OF_RANGE,
 };
 
 class Error : public std::runtime_error {

@@ -51,7 +51,9 @@ enum {
   /* The request is valid, but this version or build cannot serve it. */
   RF_ERROR_UNSUPPORTED = 9,
   /* A defect in rankfold. */
-  RF_ERROR_INTERNAL = 10
+  RF_ERROR_INTERNAL = 10,
+  /* An index is out of range. In-place data is untouched; a separate output may be part written. */
+  RF_ERROR_OUT_OF_RANGE = 11
 };
 
 /* The name of a status, such as "RF_ERROR_MISMATCH". Never NULL. */
@@ -251,6 +253,193 @@ RF_API rf_status rf_send(rf_comm* comm, const void* send, size_t count, rf_dtype
                          const rf_call_options* options);
 RF_API rf_status rf_recv(rf_comm* comm, void* recv, size_t count, rf_dtype dtype, int peer,
                          const rf_call_options* options);
+
+/* ---- Indexed kernels ------------------------------------------------------------------------- */
+
+/* These need no communicator, and may be called from several threads at once. Each result is, bit
+ * for bit, that of one loop in row-major order. An output must not overlap itself or an input. */
+
+#define RF_MAX_DIMS 8
+
+/* A view of memory. Inputs are only read. The pointers need to last only for the call. */
+typedef struct rf_tensor {
+  void* data; /* The element at position 0. May be NULL if the tensor is empty. */
+  rf_dtype dtype;
+  int32_t ndim; /* 0 to RF_MAX_DIMS. */
+  const int64_t* shape;
+  const int64_t* strides; /* In elements, of either sign or 0. NULL means dense and row-major. */
+} rf_tensor;
+
+/* How a scatter joins an update to the table's value. On bool, add and max are OR. */
+typedef int32_t rf_reduction;
+enum {
+  RF_REDUCE_NONE = 0, /* The last update wins. */
+  RF_REDUCE_ADD = 1,
+  RF_REDUCE_MUL = 2,
+  RF_REDUCE_MIN = 3, /* NaN propagates, and -0 < +0. */
+  RF_REDUCE_MAX = 4
+};
+
+/* What an index outside [0, n) does. */
+typedef int32_t rf_out_of_range;
+enum {
+  RF_INDEX_ERROR = 0,    /* RF_ERROR_OUT_OF_RANGE, naming the first such index. */
+  RF_INDEX_SKIP = 1,     /* A scatter drops the update; a gather gives zero. */
+  RF_INDEX_CLAMP = 2,    /* 0 or n - 1. */
+  RF_INDEX_WRAP = 3,     /* Floor modulo: -1 is n - 1. */
+  RF_INDEX_UNCHECKED = 4 /* The caller vouches that there is none. */
+};
+
+/* Calls task(task_context, i) once for each i in [0, count), and returns when all have returned.
+ * Any threads and any order will do, since tasks never wait for each other. */
+typedef void (*rf_task)(void* task_context, int32_t index);
+typedef void (*rf_parallel_for)(void* context, int32_t count, rf_task task, void* task_context);
+
+typedef struct rf_tensor_options {
+  size_t struct_size;
+  rf_out_of_range out_of_range;
+  /* Non-zero: n is first added, once, to a negative index. */
+  int32_t negative_indices;
+  /* Non-zero: a scatter may apply its updates in any order. On a CPU it keeps their order. */
+  int32_t relaxed;
+  /* The most threads to use, the caller's included. Default: RANKFOLD_THREADS. */
+  int32_t threads;
+  /* Replaces rankfold's own threads. */
+  rf_parallel_for parallel_for;
+  void* parallel_for_context;
+  /* Forces a variant, by a name that `rankfold explain` lists. Default: the planner's choice. */
+  const char* variant;
+} rf_tensor_options;
+
+/* Indices are RF_I32, RF_I64 or RF_U32. A negative axis counts from the end. */
+
+/* out has the shape x[:axis] + indices[batch_dims:] + x[axis + 1:]. x and indices agree in their
+ * first batch_dims dimensions; a negative batch_dims counts from the end of indices. */
+RF_API rf_status rf_tensor_gather(const rf_tensor* x, const rf_tensor* indices, int axis,
+                                  int batch_dims, const rf_tensor* out,
+                                  const rf_tensor_options* options);
+
+/* out[i][j] = x[indices[i][j]][j], for axis 0. out has the shape of indices, which is no larger
+ * than x off the axis. */
+RF_API rf_status rf_tensor_gather_elements(const rf_tensor* x, const rf_tensor* indices, int axis,
+                                           const rf_tensor* out, const rf_tensor_options* options);
+
+/* out = x, then out[indices[i][j]][j] op= updates[i][j], for axis 0. indices is no larger than
+ * updates, nor than x off the axis. In place: out is the same view as x. */
+RF_API rf_status rf_tensor_scatter_elements(const rf_tensor* x, const rf_tensor* indices,
+                                            const rf_tensor* updates, int axis,
+                                            rf_reduction reduction, const rf_tensor* out,
+                                            const rf_tensor_options* options);
+
+/* table[indices[r]] op= src[r], in place. indices is [R], [1, R] or [R, 1], and src is
+ * [R] + table[1:]. */
+RF_API rf_status rf_tensor_scatter_rows(const rf_tensor* table, const rf_tensor* indices,
+                                        const rf_tensor* src, rf_reduction reduction,
+                                        const rf_tensor_options* options);
+
+/* table.flat[indices[p]] op= src[p], in place. flat counts the view's elements in row-major order,
+ * whatever its strides. src has the shape of indices. */
+RF_API rf_status rf_tensor_scatter_flat(const rf_tensor* table, const rf_tensor* indices,
+                                        const rf_tensor* src, rf_reduction reduction,
+                                        const rf_tensor_options* options);
+
+typedef int32_t rf_padding;
+enum {
+  RF_PAD_EXPLICIT = 0,  /* pad_before and pad_after. */
+  RF_PAD_VALID = 1,     /* None. */
+  RF_PAD_SAME = 2,      /* Enough for ceil(size / stride) outputs; an odd cell goes at the end. */
+  RF_PAD_SAME_LOWER = 3 /* An odd cell goes at the start. */
+};
+
+#define RF_MAX_POOL_DIMS 3
+
+/* As in options, zero means the default. Arrays are outermost first, and zero beyond ndim. */
+typedef struct rf_pool_window {
+  size_t struct_size;
+  int32_t ndim; /* The number of spatial dimensions: 1 to RF_MAX_POOL_DIMS. */
+  rf_padding padding;
+  int64_t size[RF_MAX_POOL_DIMS];
+  int64_t strides[RF_MAX_POOL_DIMS];   /* Default: size. */
+  int64_t dilations[RF_MAX_POOL_DIMS]; /* Default: 1. */
+  int64_t pad_before[RF_MAX_POOL_DIMS];
+  int64_t pad_after[RF_MAX_POOL_DIMS];
+  /* Non-zero: keep a last window that overhangs, unless it starts in the end padding. */
+  int32_t ceil_mode;
+  /* Non-zero: x is [N, spatial..., C]. Default: [N, C, spatial...]. N may be left out, and with
+   * channels first so may both. */
+  int32_t channels_last;
+  /* Non-zero: one window covers each plane. The arrays and padding must be zero. */
+  int32_t global;
+  int32_t reserved;
+} rf_pool_window;
+
+/* out = the largest value in each window; padding never wins, NaN propagates, and -0 < +0. argmax
+ * may be NULL. Otherwise it is RF_I64, has the shape of out, and gets the row-major position within
+ * its plane of each window's first largest value or first NaN. */
+RF_API rf_status rf_tensor_max_pool(const rf_tensor* x, const rf_pool_window* window,
+                                    const rf_tensor* out, const rf_tensor* argmax,
+                                    const rf_tensor_options* options);
+
+typedef struct rf_shape {
+  int32_t ndim;
+  int32_t reserved; /* Set to 0. */
+  int64_t sizes[RF_MAX_DIMS];
+} rf_shape;
+
+/* The shape that out must have. The tensors' data is ignored. */
+RF_API rf_status rf_tensor_gather_shape(const rf_tensor* x, const rf_tensor* indices, int axis,
+                                        int batch_dims, rf_shape* out_shape);
+RF_API rf_status rf_tensor_max_pool_shape(const rf_tensor* x, const rf_pool_window* window,
+                                          rf_shape* out_shape);
+
+/* A call that has been checked and planned, for any data of the same types, shapes and strides.
+ * Several threads may run one plan at once. */
+typedef struct rf_tensor_plan rf_tensor_plan;
+
+/* Each takes the arguments of its function, and ignores the tensors' data. */
+RF_API rf_status rf_tensor_plan_gather(const rf_tensor* x, const rf_tensor* indices, int axis,
+                                       int batch_dims, const rf_tensor* out,
+                                       const rf_tensor_options* options, rf_tensor_plan** out_plan);
+RF_API rf_status rf_tensor_plan_gather_elements(const rf_tensor* x, const rf_tensor* indices,
+                                                int axis, const rf_tensor* out,
+                                                const rf_tensor_options* options,
+                                                rf_tensor_plan** out_plan);
+RF_API rf_status rf_tensor_plan_scatter_elements(const rf_tensor* x, const rf_tensor* indices,
+                                                 const rf_tensor* updates, int axis,
+                                                 rf_reduction reduction, const rf_tensor* out,
+                                                 const rf_tensor_options* options,
+                                                 rf_tensor_plan** out_plan);
+RF_API rf_status rf_tensor_plan_scatter_rows(const rf_tensor* table, const rf_tensor* indices,
+                                             const rf_tensor* src, rf_reduction reduction,
+                                             const rf_tensor_options* options,
+                                             rf_tensor_plan** out_plan);
+RF_API rf_status rf_tensor_plan_scatter_flat(const rf_tensor* table, const rf_tensor* indices,
+                                             const rf_tensor* src, rf_reduction reduction,
+                                             const rf_tensor_options* options,
+                                             rf_tensor_plan** out_plan);
+RF_API rf_status rf_tensor_plan_max_pool(const rf_tensor* x, const rf_pool_window* window,
+                                         const rf_tensor* out, const rf_tensor* argmax,
+                                         const rf_tensor_options* options,
+                                         rf_tensor_plan** out_plan);
+
+/* The data of one run. Fields that the planned call lacks must be NULL. */
+typedef struct rf_tensor_data {
+  size_t struct_size;
+  const void* x;
+  const void* indices;
+  const void* updates; /* Or src. */
+  void* out;           /* Or table. */
+  void* argmax;
+} rf_tensor_data;
+
+RF_API rf_status rf_tensor_plan_run(const rf_tensor_plan* plan, const rf_tensor_data* data);
+
+/* The name of the plan's variant, and the extra memory that a run uses. NULL and 0 for NULL. */
+RF_API const char* rf_tensor_plan_variant(const rf_tensor_plan* plan);
+RF_API size_t rf_tensor_plan_scratch_bytes(const rf_tensor_plan* plan);
+
+/* NULL is ignored. */
+RF_API void rf_tensor_plan_destroy(rf_tensor_plan* plan);
 
 #ifdef __cplusplus
 }

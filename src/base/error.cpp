@@ -21,9 +21,10 @@ const char* status_name(rf_status status) {
                                         "RF_ERROR_NO_QUORUM",
                                         "RF_ERROR_SYSTEM",
                                         "RF_ERROR_UNSUPPORTED",
-                                        "RF_ERROR_INTERNAL"};
-  static_assert(kNames.size() == RF_ERROR_INTERNAL + 1);
-  return status >= 0 && status <= RF_ERROR_INTERNAL ? kNames[status] : "unknown status";
+                                        "RF_ERROR_INTERNAL",
+                                        "RF_ERROR_OUT_OF_RANGE"};
+  static_assert(kNames.size() == RF_ERROR_OUT_OF_RANGE + 1);
+  return status >= 0 && status <= RF_ERROR_OUT_OF_RANGE ? kNames[status] : "unknown status";
 }
 
 std::string describe_ranks(std::span<const int> ranks) {

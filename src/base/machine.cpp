@@ -5,8 +5,37 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <string>
+
+#include "base/cancellation.hpp"
+#include "base/lazy.hpp"
 
 namespace rf {
+namespace {
+
+// sysconf would add up the separate caches of all chiplets.
+CacheSizes read_cache_sizes() {
+  const NoCancellation no_cancellation;
+  CacheSizes sizes;
+  size_t largest = 0;
+  for (int index = 0;; ++index) {
+    const std::string folder = fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/", index);
+    size_t kibibytes = 0;
+    if (!(std::ifstream(folder + "size") >> kibibytes)) break;
+    int level = 0;
+    std::string type;
+    std::ifstream(folder + "level") >> level;
+    std::ifstream(folder + "type") >> type;
+    if (kibibytes == 0 || type == "Instruction") continue;
+    if (level == 1) sizes.first_level = kibibytes * kKiB;
+    if (level == 2) sizes.second_level = kibibytes * kKiB;
+    largest = std::max(largest, kibibytes * kKiB);
+  }
+  if (largest != 0) sizes.last_level = largest;
+  return sizes;
+}
+
+}  // namespace
 
 cpu_set_t allowed_cpus() {
   cpu_set_t cpus;
@@ -14,16 +43,9 @@ cpu_set_t allowed_cpus() {
   return cpus;
 }
 
-// sysconf would add up the separate caches of all chiplets.
-size_t last_level_cache_bytes() {
-  size_t largest = 0;
-  for (int index = 0;; ++index) {
-    std::ifstream file(fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", index));
-    size_t kibibytes = 0;
-    if (!(file >> kibibytes)) break;
-    largest = std::max(largest, kibibytes * kKiB);
-  }
-  return largest == 0 ? kTypicalCacheBytes : largest;
+CacheSizes cache_sizes() {
+  static Lazy<CacheSizes> sizes;
+  return sizes.get(read_cache_sizes);
 }
 
 }  // namespace rf

@@ -14,8 +14,14 @@ namespace rf {
 
 inline constexpr size_t kTypicalCacheBytes = 32 * kMiB;
 
-// The size of the largest cache that one core reaches, or the typical size if it is unknown.
-[[nodiscard]] size_t last_level_cache_bytes();
+// The data caches that one core reaches. Sizes that the kernel does not tell stay typical.
+struct CacheSizes {
+  size_t first_level = 32 * kKiB;
+  size_t second_level = 512 * kKiB;
+  size_t last_level = kTypicalCacheBytes;
+};
+
+[[nodiscard]] CacheSizes cache_sizes();
 
 // Tells the processor that this is a spin loop.
 inline void cpu_relax() {

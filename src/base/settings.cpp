@@ -71,6 +71,17 @@ Settings read_settings() {
   return settings;
 }
 
+int read_thread_setting() {
+  const std::string_view text = environment_value("RANKFOLD_THREADS");
+  if (text.empty() || text == "auto") return 0;
+  int threads = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
+  if (error != std::errc() || end != text.end() || threads < 1 || threads > kMaxThreads) {
+    throw_invalid("RANKFOLD_THREADS is \"{}\"; valid values: auto, 1 to {}", text, kMaxThreads);
+  }
+  return threads;
+}
+
 Algorithm parse_algorithm(std::string_view text, std::string_view source) {
   return parse_choice<Algorithm>(text, source, kAlgorithmNames);
 }

@@ -10,6 +10,7 @@
 namespace rf {
 
 inline constexpr int kMaxRanks = 1024;
+inline constexpr int kMaxThreads = 256;
 
 // Each list of names is in the order of its enumeration.
 enum class TransportChoice : uint8_t { kAuto, kShm };
@@ -37,6 +38,9 @@ struct Settings {
 
 // Reads RANKFOLD_TRANSPORT, _ALGORITHM, _PROTOCOL, _LOG and _TIMEOUT. An empty one counts as unset.
 [[nodiscard]] Settings read_settings();
+
+// RANKFOLD_THREADS, or 0 for auto.
+[[nodiscard]] int read_thread_setting();
 
 // Each throws an error that names source and lists the valid values.
 [[nodiscard]] Algorithm parse_algorithm(std::string_view text, std::string_view source);

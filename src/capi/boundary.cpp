@@ -21,7 +21,8 @@ rf_status report_current_exception(const char* function) noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    const bool own_mistake = error.status() == RF_ERROR_INVALID_ARGUMENT;
+    const bool own_mistake =
+        error.status() == RF_ERROR_INVALID_ARGUMENT || error.status() == RF_ERROR_OUT_OF_RANGE;
     return report(error.status(), own_mistake ? function : "", error.what());
   } catch (const std::bad_alloc&) {
     return report(RF_ERROR_SYSTEM, function, "out of memory");

@@ -1,11 +1,7 @@
 // The one place where exceptions become status codes.
 #pragma once
 
-#include "comm/communicator.hpp"
-
-struct rf_comm final : rf::comm::Communicator {
-  using Communicator::Communicator;
-};
+#include "base/error.hpp"
 
 namespace rf::capi {
 

@@ -1,5 +1,6 @@
 // The functions that move data.
 #include "capi/boundary.hpp"
+#include "capi/comm_handle.hpp"
 
 using rf::Collective;
 using rf::comm::CollectiveCall;

@@ -1,9 +1,10 @@
 // The functions that make, end and inspect communicators.
 #include "base/cancellation.hpp"
+#include "base/options.hpp"
 #include "bootstrap/unique_id.hpp"
 #include "capi/boundary.hpp"
+#include "capi/comm_handle.hpp"
 #include "comm/create.hpp"
-#include "comm/options.hpp"
 
 using rf::capi::require;
 using rf::capi::to_status;
@@ -20,7 +21,7 @@ rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* ou
   return to_status(__func__, [&] {
     const rf::NoCancellation no_cancellation;
     rf_unique_id& id = require(out_id, "out_id");
-    (void)rf::comm::read_options(options);
+    (void)rf::read_options(options);
     id = rf::bootstrap::make_unique_id();
   });
 }

@@ -1,7 +1,7 @@
 #include "comm/arguments.hpp"
 
+#include "base/options.hpp"
 #include "base/settings.hpp"
-#include "comm/options.hpp"
 
 namespace rf::comm {
 namespace {

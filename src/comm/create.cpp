@@ -1,8 +1,8 @@
 #include "comm/create.hpp"
 
+#include "base/options.hpp"
 #include "bootstrap/launch_environment.hpp"
 #include "bootstrap/unique_id.hpp"
-#include "comm/options.hpp"
 
 namespace rf::comm {
 namespace {

@@ -18,7 +18,7 @@ static_assert(sizeof(kernels::Scale) == algorithms::kScaleBytes);
 PlanCache::PlanCache(int rank, const algorithms::Topology& topology)
     : rank_(rank), topology_(topology) {
   // A world of one opens nothing, not even the files that describe the cache.
-  const size_t cache_bytes = topology.ranks == 1 ? kTypicalCacheBytes : last_level_cache_bytes();
+  const size_t cache_bytes = topology.ranks == 1 ? kTypicalCacheBytes : cache_sizes().last_level;
   // Staging, the program and other programs need most of the cache.
   cache_share_bytes_ = std::max(cache_bytes / 4 / static_cast<size_t>(topology.ranks), kMiB);
   transfer_.schedule = {.steps = {{}}, .peers = {0}};

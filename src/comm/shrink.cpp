@@ -1,6 +1,6 @@
 #include "comm/shrink.hpp"
 
-#include "comm/options.hpp"
+#include "base/options.hpp"
 #include "engine/diagnosis.hpp"
 
 namespace rf::comm {

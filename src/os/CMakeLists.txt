@@ -1,4 +1,4 @@
 rankfold_layer(os
-               SOURCES descriptor.cpp doorbell.cpp fork.cpp lifeline.cpp local_socket.cpp
-                       shared_memory.cpp
+               SOURCES cpu_quota.cpp descriptor.cpp doorbell.cpp fork.cpp lifeline.cpp
+                       local_socket.cpp shared_memory.cpp thread.cpp thread_pool.cpp
                USES rankfold_base Threads::Threads)

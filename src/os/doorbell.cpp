@@ -1,24 +1,20 @@
 #include "os/doorbell.hpp"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <cerrno>
+
+#include "os/futex.hpp"
 
 namespace rf::os {
 
-// std::atomic::wait uses private futexes, which do not reach other processes.
 void Doorbell::sleep(Duration limit) {
-  const timespec timeout = to_timespec(limit);
-  syscall(SYS_futex, &armed_, FUTEX_WAIT, 1, &timeout, nullptr, 0);
+  futex_wait(armed_, 1, limit);
   disarm();
 }
 
 void Doorbell::wake() {
   if (armed_.exchange(0) == 0) return;
   const int saved_errno = errno;
-  syscall(SYS_futex, &armed_, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+  futex_wake(armed_, 1);
   errno = saved_errno;
 }
 

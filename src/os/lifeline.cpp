@@ -3,36 +3,19 @@
 #include <algorithm>
 #include <cerrno>
 #include <condition_variable>
-#include <csignal>
 #include <list>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 #include "base/error.hpp"
+#include "os/thread.hpp"
 
 namespace rf::os {
 
 // The thread that locks and unlocks lifelines on request. Callers take turns.
 class LifelineKeeper {
  public:
-  LifelineKeeper() {
-    // The new thread inherits the mask, and so never takes a signal that is meant for the program.
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int error = 0;
-    try {
-      thread_ = std::thread([this] { serve(); });
-    } catch (const std::system_error& failure) {
-      error = failure.code().value();
-    } catch (const std::bad_alloc&) {
-      error = ENOMEM;
-    }
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    if (error != 0) throw_system("start a thread", error);
-  }
+  LifelineKeeper() : thread_(start_thread("rankfold", [this] { serve(); })) {}
   LifelineKeeper(const LifelineKeeper&) = delete;
   LifelineKeeper& operator=(const LifelineKeeper&) = delete;
   ~LifelineKeeper() {
@@ -71,7 +54,6 @@ class LifelineKeeper {
   }
 
   void serve() {
-    pthread_setname_np(pthread_self(), "rankfold");
     std::unique_lock lock(mutex_);
     for (bool stop = false; !stop;) {
       changed_.wait(lock, [&] { return request_ != Request::kNone; });

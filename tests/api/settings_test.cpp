@@ -19,14 +19,14 @@ TEST(Names, VersionIsTheHeaders) {
 
 TEST(Names, Statuses) {
   std::string names;
-  for (rf_status status = 0; status <= 10; ++status) {
+  for (rf_status status = 0; status <= 11; ++status) {
     names += std::string(rf_status_name(status)) + " ";
   }
   EXPECT_EQ(names,
             "RF_OK RF_ERROR_INVALID_ARGUMENT RF_ERROR_MISMATCH RF_ERROR_PEER_LOST "
             "RF_ERROR_TIMEOUT RF_ERROR_ABORTED RF_ERROR_EXCLUDED RF_ERROR_NO_QUORUM "
-            "RF_ERROR_SYSTEM RF_ERROR_UNSUPPORTED RF_ERROR_INTERNAL ");
-  EXPECT_TRUE(rf_status_name(-1) != nullptr && rf_status_name(11) != nullptr);
+            "RF_ERROR_SYSTEM RF_ERROR_UNSUPPORTED RF_ERROR_INTERNAL RF_ERROR_OUT_OF_RANGE ");
+  EXPECT_TRUE(rf_status_name(-1) != nullptr && rf_status_name(12) != nullptr);
 }
 
 TEST(Names, TypesAndTheirSizes) {

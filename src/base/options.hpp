@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/sizes.hpp"
 
-namespace rf::comm {
+namespace rf {
 
 // The size at each struct's first release: all that may be read if struct_size is 0.
 template <typename Options>
@@ -20,32 +20,38 @@ template <>
 inline constexpr size_t kFirstSize<rf_shrink_options> = 40;
 template <>
 inline constexpr size_t kFirstSize<rf_call_options> = 32;
+template <>
+inline constexpr size_t kFirstSize<rf_tensor_options> = 48;
+template <>
+inline constexpr size_t kFirstSize<rf_pool_window> = 152;
+template <>
+inline constexpr size_t kFirstSize<rf_tensor_data> = 48;
 
 // Fields that the caller's struct lacks are zero.
 template <typename Options>
-[[nodiscard]] Options read_options(const Options* given) {
+[[nodiscard]] Options read_options(const Options* given, const char* name = "options") {
   static_assert(kFirstSize<Options> != 0 && kFirstSize<Options> <= sizeof(Options));
   Options options{};
   if (given == nullptr) return options;
   const size_t size = given->struct_size == 0 ? kFirstSize<Options> : given->struct_size;
   if (size < sizeof given->struct_size || size % alignof(Options) != 0 || size > kPageBytes) {
-    throw_invalid("options.struct_size is {}; it should be sizeof the struct, {}", size,
+    throw_invalid("{}.struct_size is {}; it should be sizeof the struct, {}", name, size,
                   sizeof options);
   }
   const auto* bytes = reinterpret_cast<const unsigned char*>(given);
   // Without a size, fields that later versions add would be ignored in silence.
   const size_t known = given->struct_size == 0 ? 0 : std::min(size, sizeof options);
   if (std::any_of(bytes + known, bytes + size, [](unsigned char byte) { return byte != 0; })) {
-    if (known == 0) throw_invalid("options sets fields, so options.struct_size must be set too");
+    if (known == 0) throw_invalid("{0} sets fields, so {0}.struct_size must be set too", name);
     throw_invalid(
-        "options has struct_size {} and sets fields beyond the {} bytes that this version knows",
+        "{} has struct_size {} and sets fields beyond the {} bytes that this version knows", name,
         size, sizeof options);
   }
   std::memcpy(&options, given, known);
   if constexpr (requires { options.reserved; }) {
-    if (options.reserved != 0) throw_invalid("options.reserved must be 0");
+    if (options.reserved != 0) throw_invalid("{}.reserved must be 0", name);
   }
   return options;
 }
 
-}  // namespace rf::comm
+}  // namespace rf

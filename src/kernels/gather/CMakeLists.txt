@@ -1,0 +1,1 @@
+rankfold_kernel_sources(gather_kernels.cpp)

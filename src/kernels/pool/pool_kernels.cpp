@@ -1,0 +1,4 @@
+#include "kernels/indexed/kernel_list.hpp"
+namespace rf::kernels {
+void add_pool_kernels(int64_t, KernelList&) {}
+}  // namespace rf::kernels

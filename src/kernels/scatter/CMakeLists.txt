@@ -1,0 +1,1 @@
+rankfold_kernel_sources(scatter_kernels.cpp)

@@ -1,0 +1,1 @@
+target_sources(rankfold_ops PRIVATE variants.cpp)

@@ -1,0 +1,31 @@
+// Runs a call on random data, and compares every byte with the reference.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ops/plan.hpp"
+
+namespace rf::test {
+
+struct Trial {
+  ops::Call call;
+  // Its kernels and threads are replaced.
+  ops::Machine machine{};
+  uint64_t seed = 0;
+  // For scatter_elements, whose x and out must then have the same layout.
+  bool in_place = false;
+};
+
+// Tries each variant that serves the call, on each instruction set, with one thread and several.
+// Also checks the limit on scratch. Returns "", or a description of the first failure.
+[[nodiscard]] std::string find_failure(const Trial& trial);
+
+[[nodiscard]] std::string describe(const Trial& trial);
+
+// A dense tensor if strides is empty.
+[[nodiscard]] ops::Layout make_layout(rf_dtype dtype, const std::vector<int64_t>& shape,
+                                      const std::vector<int64_t>& strides = {});
+
+}  // namespace rf::test
