@@ -13,6 +13,7 @@
 #include <ranges>
 #include <rankfold/elements.hpp>
 #include <rankfold/error.hpp>
+#include <rankfold/indexed.hpp>
 #include <rankfold/options.hpp>
 #include <span>
 #include <string>
