@@ -2,19 +2,39 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-# rankfold_test(NAME SOURCES files... [USES targets...] [LABEL labels...] [TIMEOUT seconds]) makes
-# the GoogleTest program NAME and registers each of its tests, with a time limit. NAME is always a
-# label. CMakePresets.json says which other labels the sanitizers leave out. Tests with the label
-# large never run at the same time.
+# Test code is most of the build. So it is not optimised, and shares one precompiled header.
+function(rankfold_test_code name)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name} PRIVATE -O0)
+  # Programs and libraries would otherwise differ in a flag that the header depends on.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  if(NOT name STREQUAL test_header)
+    target_precompile_headers(${name} REUSE_FROM test_header)
+  endif()
+endfunction()
+
+file(CONFIGURE OUTPUT test_header.cpp CONTENT "")
+add_library(test_header OBJECT ${CMAKE_CURRENT_BINARY_DIR}/test_header.cpp)
+rankfold_test_code(test_header)
+target_link_libraries(test_header PRIVATE GTest::gmock)
+target_precompile_headers(test_header PRIVATE <gmock/gmock.h> <gtest/gtest.h> <chrono> <thread>)
+
+# rankfold_test(NAME SOURCES files... [USES targets...] [LABEL labels...] [TIMEOUT seconds]
+# [OPTIMISED]) makes the GoogleTest program NAME and registers each of its tests, with a time limit.
+# NAME is always a label. CMakePresets.json says which other labels the sanitizers leave out. Tests
+# with the label large never run at the same time. OPTIMISED is for tests with long loops.
 function(rankfold_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "TIMEOUT" "LABEL;SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "OPTIMISED" "TIMEOUT" "LABEL;SOURCES;USES")
   if(NOT test_TIMEOUT)
     set(test_TIMEOUT 120)
   endif()
   add_executable(${name} ${test_SOURCES})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  # The library is what must be fast; optimising test code fully only slows the build.
-  target_compile_options(${name} PRIVATE -O1)
+  if(test_OPTIMISED)
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_options(${name} PRIVATE -O1)
+  else()
+    rankfold_test_code(${name})
+  endif()
   target_link_libraries(${name} PRIVATE ${test_USES} GTest::gmock GTest::gtest_main)
   set(properties TIMEOUT ${test_TIMEOUT})
   if("large" IN_LIST test_LABEL)

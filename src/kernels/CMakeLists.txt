@@ -10,8 +10,12 @@ set(RANKFOLD_SIMD_TARGETS "" CACHE STRING "Build kernels only for these of: ${kn
 set(wanted_targets ${RANKFOLD_SIMD_TARGETS})
 if(NOT wanted_targets)
   set(wanted_targets ${known_targets})
+  # Instrumented kernels are slow to compile, and races do not depend on the instruction set.
   if(RANKFOLD_SANITIZE)
     list(REMOVE_ITEM wanted_targets AVX3)
+  endif()
+  if(RANKFOLD_SANITIZE STREQUAL thread)
+    list(REMOVE_ITEM wanted_targets AVX2)
   endif()
 endif()
 set(target_bits "")

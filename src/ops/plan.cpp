@@ -79,7 +79,8 @@ void Plan::check(const Buffers& buffers, bool in_place) const {
   for (const Operand operand : {kX, kIndices, kUpdates, kOut, kArgmax}) {
     const char* name = operand_name(call_.op, operand);
     if (!call_.tensors[operand]) {
-      if (data[operand] != nullptr) throw_invalid("data has a {}, but the plan has none", name);
+      if (data[operand] != nullptr)
+        throw_invalid("data.{} is set, but the plan has no such tensor", name);
       continue;
     }
     if (data[operand] == nullptr && call_[operand].count != 0) {

@@ -5,7 +5,7 @@ target_compile_options(indexed_test_support PRIVATE -O1)
 target_link_libraries(indexed_test_support PUBLIC rankfold_ops rankfold_reference GTest::gtest)
 
 rankfold_test(indexed_tests LABEL indexed USES indexed_test_support rapidcheck TIMEOUT 300
-              SOURCES variants_test.cpp)
+              SOURCES lowering_test.cpp variants_test.cpp)
 add_subdirectory(gather)
 add_subdirectory(scatter)
 add_subdirectory(pool)

@@ -1,4 +1,4 @@
 rankfold_test(kernel_tests
   SOURCES copy_test.cpp exhaustive_test.cpp fold_test.cpp harness.cpp rules_test.cpp scale_and_mode_test.cpp
   USES rankfold_kernels rankfold_reference
-  LABEL kernels)
+  LABEL kernels OPTIMISED)
