@@ -46,7 +46,7 @@ schedule::Schedule make_schedule(const Signature& call, int rank, const Topology
   schedule::Builder builder(rank, topology.ranks);
   if (call.op() == RF_PREMUL_SUM) exchange_scales(builder, kScaleBytes);
   entry.build(builder, shape);
-  return std::move(builder).finish(choose_chunk_bytes(entry, bytes, topology));
+  return std::move(builder).finish(choose_chunk_bytes(entry.collective, bytes, topology));
 }
 
 }  // namespace rf::algorithms

@@ -54,12 +54,11 @@ Shape choose_shape(size_t bytes, int root, const Topology& topology) {
           .slice_bytes = std::max(kLineBytes, round_up(divide_up(bytes, owners), kLineBytes))};
 }
 
-size_t choose_chunk_bytes(const Entry& entry, size_t bytes, const Topology& topology) {
-  if (entry.collective == Collective::kAllGather) return limit_chunk(kRoundBytes, topology);
-  if (entry.collective == Collective::kBroadcast)
-    return choose_one_way_chunk_bytes(bytes, topology);
+size_t choose_chunk_bytes(Collective collective, size_t bytes, const Topology& topology) {
+  if (collective == Collective::kAllGather) return limit_chunk(kRoundBytes, topology);
+  if (collective == Collective::kBroadcast) return choose_one_way_chunk_bytes(bytes, topology);
   const size_t chunk = limit_chunk(kRoundBytes / topology.ranks, topology);
-  return entry.collective == Collective::kReduce
+  return collective == Collective::kReduce
              ? std::min(chunk, choose_one_way_chunk_bytes(bytes, topology))
              : chunk;
 }

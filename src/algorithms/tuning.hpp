@@ -10,7 +10,8 @@ namespace rf::algorithms {
 
 [[nodiscard]] Shape choose_shape(size_t bytes, int root, const Topology& topology);
 
-[[nodiscard]] size_t choose_chunk_bytes(const Entry& entry, size_t bytes, const Topology& topology);
+[[nodiscard]] size_t choose_chunk_bytes(Collective collective, size_t bytes,
+                                        const Topology& topology);
 
 // For a broadcast or a send.
 [[nodiscard]] size_t choose_one_way_chunk_bytes(size_t bytes, const Topology& topology);

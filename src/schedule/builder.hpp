@@ -13,7 +13,6 @@ class Builder {
   Builder(int rank, int size);
 
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
 
   // The other ranks, starting after this one or going back from it. When all ranks send in the
   // first order and receive in the second, no rank is everybody's first, and the first message
