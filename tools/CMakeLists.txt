@@ -8,11 +8,12 @@ target_include_directories(rankfold_tool_run PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(rankfold_tool_run PUBLIC rankfold_bootstrap PRIVATE Threads::Threads)
 
 add_subdirectory(bench)
+add_subdirectory(tensor)
 
 add_executable(rankfold_cli main.cpp info/command.cpp run/command.cpp)
 set_target_properties(rankfold_cli PROPERTIES OUTPUT_NAME rankfold)
 # Nothing here is hot, and both header libraries are slow to optimise.
 target_compile_options(rankfold_cli PRIVATE -O1)
 target_link_libraries(rankfold_cli PRIVATE rankfold rankfold_kernels rankfold_tool_bench
-                                           rankfold_tool_run CLI11::CLI11
+                                           rankfold_tool_run rankfold_tool_tensor CLI11::CLI11
                                            nlohmann_json::nlohmann_json)

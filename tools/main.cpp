@@ -10,6 +10,7 @@
 #include "bench/command.hpp"
 #include "info/command.hpp"
 #include "run/command.hpp"
+#include "tensor/command.hpp"
 
 namespace {
 
@@ -29,7 +30,21 @@ std::string explain_usage_error(const CLI::App* app, const CLI::Error& error) {
   return fmt::format("rankfold: {}\nRun with --help for more information.\n", problem);
 }
 
+// The indexed ops have flags of their own, and read them as they read the variants' examples.
+bool run_indexed_op(int argc, char** argv) {
+  using rf::tensor_tool::Command;
+  if (argc < 2) return false;
+  const std::string_view name = argv[1];
+  const std::vector<std::string_view> words(argv + 2, argv + argc);
+  if (name != "explain" && !(name == "bench" && rf::tensor_tool::asks_for_indexed_op(words))) {
+    return false;
+  }
+  rf::tensor_tool::run_command(name == "bench" ? Command::kBench : Command::kExplain, words);
+  return true;
+}
+
 int run(int argc, char** argv) {
+  if (run_indexed_op(argc, argv)) return EXIT_SUCCESS;
   CLI::App app("Collectives that are fast, repeatable to the bit, and report failures by rank",
                "rankfold");
   app.set_version_flag("--version", fmt::format("rankfold {}", rf_version()));
@@ -38,6 +53,7 @@ int run(int argc, char** argv) {
   int exit_status = EXIT_SUCCESS;
   rf::tools::add_run_command(app, exit_status);
   rf::tools::add_bench_command(app, exit_status);
+  app.add_subcommand("explain", "Show how an indexed op would run");
   rf::tools::add_info_command(app, exit_status);
   app.require_subcommand(1);
   if (argc <= 1) {

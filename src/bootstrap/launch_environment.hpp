@@ -11,8 +11,6 @@
 
 namespace rf::bootstrap {
 
-using rf::kMaxRanks;
-
 // The launcher's side of a job. Throws rf::Error.
 class LaunchedJob {
  public:

@@ -2,9 +2,7 @@
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <cerrno>
 #include <climits>
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 
@@ -14,7 +12,7 @@
 #include "bench/plan.hpp"
 #include "bench/rankfold_backend.hpp"
 #include "bench/sweep.hpp"
-#include "bootstrap/launch_environment.hpp"
+#include "print.hpp"
 #include "run/launcher.hpp"
 
 namespace rf::tools {
@@ -85,12 +83,6 @@ std::vector<std::string> rank_command(const CLI::App& command, const CLI::Option
   return words;
 }
 
-void print(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    throw_system("write the results", errno);
-  }
-}
-
 int run_as_rank(const Flags& flags) {
   rf_comm_options options{};
   options.struct_size = sizeof options;
@@ -116,7 +108,8 @@ int run_as_rank(const Flags& flags) {
 
 void add_bench_command(CLI::App& app, int& exit_status) {
   const auto flags = std::make_shared<Flags>();
-  CLI::App* const command = app.add_subcommand("bench", "Time and check a collective");
+  CLI::App* const command = app.add_subcommand("bench", "Time a collective or an indexed op");
+  command->footer("For the indexed ops, see `rankfold bench tensor_gather --help`.");
   command
       ->add_option("collective", flags->selection.collective,
                    "all_reduce, reduce, reduce_scatter, all_gather, broadcast, all_to_all, "
@@ -126,7 +119,7 @@ void add_bench_command(CLI::App& app, int& exit_status) {
       command
           ->add_option("-n,--ranks", flags->ranks,
                        "Start this many ranks; without it, join the job of `rankfold run`")
-          ->check(CLI::Range(1, bootstrap::kMaxRanks).description(""));
+          ->check(CLI::Range(1, kMaxRanks).description(""));
   add_size_flags(*command, flags->selection);
   add_call_flags(*command, *flags);
   add_budget_flags(*command, flags->budget);

@@ -6,14 +6,12 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/clock.hpp"
 #include "bench/backend.hpp"
 
 namespace rf::bench {
 
-// The monotonic clock, which all processes of a host share.
-using Clock = std::chrono::steady_clock;
-
-// One rank's account of a sample.
+// One rank's account of a sample. All processes of a host share the clock.
 struct Report {
   Clock::time_point start{};
   Clock::time_point end{};

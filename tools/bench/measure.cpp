@@ -17,10 +17,6 @@ constexpr int kBatchConfirmations = 3;
 // How late one rank comes to the barrier that is checked.
 constexpr std::chrono::milliseconds kBarrierDelay{2};
 
-double to_seconds(Clock::duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);

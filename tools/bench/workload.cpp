@@ -6,6 +6,7 @@
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "base/sizes.hpp"
 
 namespace rf::bench {
 
@@ -53,13 +54,12 @@ Workload::Workload(Backend& backend, const Case& subject)
 // Large buffers start 16 bytes into a page, where glibc puts a block that it maps. Neighbours in
 // the heap would be 16 bytes out of step, which makes the string copies of some processors crawl.
 Workload::Buffer Workload::allocate(size_t bytes) {
-  constexpr size_t kPageSize = 4096;
   constexpr size_t kPageOffset = 16;
   auto* const block =
-      static_cast<std::byte*>(std::malloc(bytes < kPageSize ? bytes + 1 : bytes + kPageSize));
+      static_cast<std::byte*>(std::malloc(bytes < kPageBytes ? bytes + 1 : bytes + kPageBytes));
   if (block == nullptr) throw_system(fmt::format("allocate a buffer of {} bytes", bytes), ENOMEM);
-  const size_t skipped = (kPageOffset - reinterpret_cast<uintptr_t>(block)) % kPageSize;
-  return {bytes < kPageSize ? block : block + skipped, Free{block}};
+  const size_t skipped = (kPageOffset - reinterpret_cast<uintptr_t>(block)) % kPageBytes;
+  return {bytes < kPageBytes ? block : block + skipped, Free{block}};
 }
 
 void Workload::advance() {

@@ -4,14 +4,12 @@
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <cerrno>
-#include <cstdio>
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include "base/error.hpp"
 #include "base/settings.hpp"
 #include "kernels/fold.hpp"
+#include "print.hpp"
 #include "run/cores.hpp"
 
 namespace rf::tools {
@@ -30,12 +28,14 @@ const char* name_of(Choice choice, Names names) {
 
 // Each value is spelt as its variable takes it.
 Json describe_settings(const Settings& settings) {
+  const int threads = read_thread_setting();
   return {
       {"RANKFOLD_TRANSPORT", name_of(settings.transport, kTransportNames)},
       {"RANKFOLD_ALGORITHM", name_of(settings.algorithm, kAlgorithmNames)},
       {"RANKFOLD_PROTOCOL", name_of(settings.protocol, kProtocolNames)},
       {"RANKFOLD_TIMEOUT",
        settings.timeout == kForever ? "none" : fmt::format("{}", to_seconds(settings.timeout))},
+      {"RANKFOLD_THREADS", threads == 0 ? "auto" : std::to_string(threads)},
       {"RANKFOLD_LOG", name_of(settings.log, kLogLevelNames)},
       {"RANKFOLD_SECRET", environment_value("RANKFOLD_SECRET").empty() ? "(not set)" : "(set)"},
   };
@@ -79,10 +79,7 @@ void add_info_command(CLI::App& app, int& exit_status) {
   const CLI::Option* const json = command->add_flag("--json")->description("Print JSON");
   command->callback([json, &exit_status] {
     const Json facts = gather_facts();
-    const std::string text = json->count() != 0 ? facts.dump(2) + '\n' : as_table(facts);
-    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-      throw_system("write the output", errno);
-    }
+    print(json->count() != 0 ? facts.dump(2) + '\n' : as_table(facts));
     exit_status = 0;
   });
 }
