@@ -2,8 +2,6 @@
 """Compares rankfold with Open MPI and MPICH. docs/benchmarking.md describes the method."""
 
 import argparse
-import platform
-import re
 import signal
 import sys
 from pathlib import Path
@@ -36,10 +34,8 @@ def choose_mpis(build_dir: Path, prefixes: list[str]) -> list[Mpi]:
 
 
 def describe_conditions(options: argparse.Namespace, mpis: list[Mpi]) -> dict[str, str]:
-    model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    processor = model[1] if model else platform.machine()
     return {
-        "processors": f"{contenders.processor_count()} x {processor}",
+        "processors": contenders.describe_processors(),
         "peers": ", ".join(mpi.name for mpi in mpis) or "none",
         "rounds": str(options.rounds),
         "malloc": "tuned for all" if options.tuned_malloc else "tuned for the peers only",

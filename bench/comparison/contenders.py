@@ -3,6 +3,8 @@
 import itertools
 import json
 import os
+import platform
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,6 +90,12 @@ def load_mpis(build_dir: Path) -> list[Mpi]:
 
 def processor_count() -> int:
     return len(os.sched_getaffinity(0))
+
+
+def describe_processors() -> str:
+    model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    processor = model[1] if model else platform.machine()
+    return f"{processor_count()} x {processor}"
 
 
 def rankfold_contender(build_dir: Path, ranks: int, tune_malloc: bool) -> Contender:

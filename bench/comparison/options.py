@@ -18,30 +18,32 @@ def make_parser() -> argparse.ArgumentParser:
     add("--build-dir", type=Path, default=Path("build/release"), metavar="DIR")
     add(
         "--collectives",
-        type=_list_of(_collective),
+        type=list_of(_collective),
         default=cells.COLLECTIVES,
         metavar="LIST",
         help=f"some of {', '.join(cells.COLLECTIVES)}",
     )
-    add("--ranks", type=_list_of(_at_least(2)), default=cells.RANKS, metavar="LIST", help="as 2,4")
+    add(
+        "--ranks", type=list_of(whole_number(2)), default=cells.RANKS, metavar="LIST", help="as 2,4"
+    )
     add(
         "--sizes",
-        type=_list_of(_size),
+        type=list_of(_size),
         default=cells.SIZES,
         metavar="LIST",
         help="as 8,64K,16M",
     )
     add(
         "--peers",
-        type=_list_of(str),
+        type=list_of(str),
         default=[""],
         metavar="LIST",
         help="the starts of names, as openmpi-5,mpich; or none",
     )
-    add("--rounds", type=_at_least(1), default=5, metavar="N", help="default: %(default)s")
+    add("--rounds", type=whole_number(1), default=5, metavar="N", help="default: %(default)s")
     add(
         "--milliseconds",
-        type=_at_least(1),
+        type=whole_number(1),
         default=20,
         metavar="N",
         help="for each cell in each round; default: %(default)s",
@@ -55,11 +57,11 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
+def list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
     return lambda text: list(dict.fromkeys(parse(word) for word in text.split(",")))
 
 
-def _at_least(minimum: int) -> Callable[[str], int]:
+def whole_number(minimum: int) -> Callable[[str], int]:
     def parse(word: str) -> int:
         if not word.isdecimal() or int(word) < minimum:
             raise argparse.ArgumentTypeError(f"'{word}' is not a whole number of {minimum} or more")

@@ -1,31 +1,17 @@
 """Results as tables, in plain text or Markdown."""
 
-import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
 from . import cells as grid
 from .cells import Cell, format_size
 from .contenders import RANKFOLD
 from .results import FENCE_TOLERANCE, Results
-
-ABSENT = "-"
-
-
-@dataclass
-class Section:
-    title: str
-    # The first row is the heading.
-    rows: list[list[str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    # Unlike the notes, these stay out of the summary.
-    caveats: list[str] = field(default_factory=list)
+from .tables import ABSENT, Section, at_least, format_time, render_sections, verdict
 
 
 def render(results: Results, markdown: bool) -> str:
-    style = _as_markdown if markdown else _as_text
-    return "\n\n".join(style(section) for section in _sections(results))
+    return render_sections(_sections(results), markdown)
 
 
 def _sections(results: Results) -> Iterator[Section]:
@@ -46,10 +32,10 @@ def _sections(results: Results) -> Iterator[Section]:
             yield section
     if results.startup_ms:
         median = statistics.median(results.startup_ms)
-        verdict = _verdict(median < grid.STARTUP_TARGET_MS)
+        outcome = verdict(median < grid.STARTUP_TARGET_MS)
         summary.notes.append(
             f"start, first barrier and exit of {grid.STARTUP_RANKS} ranks: {median:.1f} ms "
-            f"(target under {grid.STARTUP_TARGET_MS:g}: {verdict})"
+            f"(target under {grid.STARTUP_TARGET_MS:g}: {outcome})"
         )
     if summary.notes:
         yield summary
@@ -76,9 +62,9 @@ def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
         mean = statistics.geometric_mean(ratios.values())
         worst = min(ratios, key=ratios.__getitem__)
         section.notes.append(
-            f"geometric mean {mean:.2f}x{_at_least(mean, grid.MEAN_TARGETS.get(collective))}; "
+            f"geometric mean {mean:.2f}x{at_least(mean, grid.MEAN_TARGETS.get(collective))}; "
             f"worst {ratios[worst]:.2f}x at {_place(worst)}"
-            f"{_at_least(ratios[worst], grid.WORST_CELL_TARGETS.get(collective))}"
+            f"{at_least(ratios[worst], grid.WORST_CELL_TARGETS.get(collective))}"
         )
     if doubtful:
         section.caveats.append(
@@ -102,7 +88,7 @@ def _bf16_section(results: Results, cells: Sequence[Cell]) -> Section:
         section.notes.append(
             f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}x; "
             f"worst {ratios[worst]:.2f}x at {_place(worst)} "
-            f"(target at most {grid.BF16_TARGET}: {_verdict(ratios[worst] <= grid.BF16_TARGET)})"
+            f"(target at most {grid.BF16_TARGET}: {verdict(ratios[worst] <= grid.BF16_TARGET)})"
         )
     return section
 
@@ -111,51 +97,8 @@ def _columns(
     cell: Cell, first: float | None, second: float | None, ratios: Mapping[Cell, float]
 ) -> list[str]:
     ratio = f"{ratios[cell]:.2f}" if cell in ratios else ABSENT
-    return [str(cell.ranks), format_size(cell.size), _time(first), _time(second), ratio]
-
-
-def _time(time_us: float | None) -> str:
-    """At least three significant digits."""
-    if not time_us:
-        return ABSENT
-    return f"{time_us:.{max(0, 2 - math.floor(math.log10(time_us)))}f}"
+    return [str(cell.ranks), format_size(cell.size), format_time(first), format_time(second), ratio]
 
 
 def _place(cell: Cell) -> str:
     return f"{cell.ranks} ranks" + (f", {format_size(cell.size)}" if cell.size else "")
-
-
-def _at_least(ratio: float, target: float | None) -> str:
-    return "" if target is None else f" (target {target}: {_verdict(ratio >= target)})"
-
-
-def _verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
-def _is_text_column(index: int) -> bool:
-    """Only a column after those of _columns holds words."""
-    return index >= 5
-
-
-def _as_text(section: Section) -> str:
-    widths = [max(map(len, column)) for column in zip(*section.rows, strict=True)]
-    rows = [
-        "  ".join(
-            text if _is_text_column(index) else text.rjust(widths[index])
-            for index, text in enumerate(row)
-        )
-        for row in section.rows
-    ]
-    return "\n  ".join([section.title, *rows, *section.notes, *section.caveats])
-
-
-def _as_markdown(section: Section) -> str:
-    blocks = [f"### {section.title}"]
-    if section.rows:
-        heading, *body = section.rows
-        rule = ["---" if _is_text_column(index) else "--:" for index in range(len(heading))]
-        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in [heading, rule, *body]))
-    if notes := section.notes + section.caveats:
-        blocks.append("\n".join(f"- {note}" for note in notes))
-    return "\n\n".join(blocks)
