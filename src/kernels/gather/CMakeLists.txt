@@ -1,1 +1,2 @@
-rankfold_kernel_sources(gather_kernels.cpp)
+target_sources(rankfold_kernels PRIVATE gather_kernels.cpp)
+rankfold_kernel_sources(cell_kernels.cpp row_kernels.cpp vector_kernels.cpp)

@@ -20,7 +20,6 @@ namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kBlock = 512;
-// Also past the end: callers come back for the next indices once they have used these.
 constexpr size_t kLookAhead = 16 * kCacheLineSize;
 
 // Lane holds both an index and the bound. Position is void if the positions are not wanted.
@@ -85,9 +84,11 @@ class Resolver {
   // Calls visit with the start of each vector, a line at a time. The last line may overlap.
   template <typename Visit>
   static HWY_INLINE void for_each_vector(const std::byte* indices, int64_t count, Visit visit) {
+    // A long run probably goes on in the next call. A short one is probably a row of a tile.
+    const size_t ahead = count >= kBlock ? kLookAhead : 0;
     for (int64_t next = 0; next < count; next += kStep) {
       const int64_t line = std::min(next, count - kStep);
-      __builtin_prefetch(indices + (line * kIndexBytes) + kLookAhead);
+      __builtin_prefetch(indices + (line * kIndexBytes) + ahead);
       HWY_UNROLL(4)
       for (int64_t lane = 0; lane < kStep; lane += kLanes) visit(line + lane);
     }

@@ -20,6 +20,8 @@ struct IndexRule {
   int64_t bound;  // The length of the axis. Not 0 with clamp or wrap.
 };
 
+[[nodiscard]] constexpr int64_t index_bytes(rf_dtype dtype) { return dtype == RF_I64 ? 8 : 4; }
+
 [[nodiscard]] inline int64_t load_index(rf_dtype dtype, const std::byte* address) {
   if (dtype == RF_I64) {
     int64_t wide = 0;

@@ -1,1 +1,2 @@
-target_sources(rankfold_ops PRIVATE variants.cpp)
+target_sources(rankfold_ops PRIVATE cells.cpp column_tiles.cpp empty.cpp lanes.cpp positions.cpp
+                                    rows.cpp strided.cpp tiled_gather.cpp tiles.cpp variants.cpp)

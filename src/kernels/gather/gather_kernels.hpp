@@ -1,0 +1,82 @@
+// The gather kernels. They move cells: runs of bytes that are adjacent in both the table and the
+// output, from one element up to a whole row.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/indexed/kernel_list.hpp"
+
+namespace rf::kernels {
+
+// How far a step moves: in bytes, but for position, which counts positions.
+struct GatherSteps {
+  int64_t table;
+  int64_t position;
+  int64_t out;
+};
+
+inline constexpr int64_t kCellsPerSweepStep = 16;
+
+// Memory that a later block needs. A kernel fetches step_bytes of it with every kCellsPerSweepStep
+// cells, so that memory works while the core does.
+struct Sweep {
+  const std::byte* start = nullptr;
+  int64_t line_stride = 0;
+  int64_t step_bytes = 0;
+};
+
+// For each of count cells in each of lines lines:
+//   out[out steps] = table[table steps + positions[position steps] * axis_stride].
+// Every position is inside the axis. They are int32_t or int64_t, by the trait offset_bits.
+struct GatherBlock {
+  const std::byte* table;
+  const void* positions;
+  std::byte* out;
+  int64_t cell_bytes;
+  int64_t axis_stride;
+  int64_t bound;
+  int64_t count;
+  int64_t lines;
+  GatherSteps cell;
+  GatherSteps line;
+  // Hints. Fetch the cell that is this many ahead, unless it is 0.
+  int64_t ahead = 0;
+  std::array<Sweep, 3> sweeps{};
+};
+
+using Gather = void(const GatherBlock& block);
+
+// Any steps. Traits: offset_bits, and width if a cell is a power of two up to kWidestElement bytes,
+// or else shape, the power of two at or above its bytes.
+inline constexpr Routine<Gather> kGatherCells{"gather_cells"};
+inline constexpr int64_t kWidestElement = 16;
+inline constexpr int64_t kWidestNarrowCell = 128;
+
+// Any steps and any cell. Traits: offset_bits.
+inline constexpr Routine<Gather> kGatherRows{"gather_rows"};
+// How far rows are fetched ahead, in bytes.
+inline constexpr int64_t kRowLookAhead = 2048;
+
+// The same, with stores that bypass the cache. Cells are adjacent in out, and have at least
+// kShortestStreamedRow bytes.
+inline constexpr Routine<Gather> kStreamRows{"stream_rows"};
+inline constexpr int64_t kShortestStreamedRow = 16;
+
+// Cells are adjacent in out, each has its own position, and the offsets within a line fit in 32
+// bits. Traits: width, up to kWidestLane.
+inline constexpr Routine<Gather> kGatherLanes{"gather_lanes"};
+inline constexpr int64_t kWidestLane = 8;
+
+// Cells are adjacent in out, each has its own 32-bit position, and a line's table is bound
+// adjacent cells, at most kLargestShuffledTable bytes. Traits: width, up to kWidestShuffledCell.
+inline constexpr Routine<Gather> kShuffleTable{"shuffle_table"};
+inline constexpr int64_t kLargestShuffledTable = 256;
+inline constexpr int64_t kWidestShuffledCell = 4;
+
+void add_cell_kernels(int64_t target, KernelList& list);
+void add_row_kernels(int64_t target, KernelList& list);
+void add_vector_kernels(int64_t target, KernelList& list);
+
+}  // namespace rf::kernels
