@@ -131,7 +131,7 @@ GROUPS = {
         *_in_both_layouts(_pool("pool_3d", (4, 32, 16, 56, 56), 3, 2, 1)),
         _pool("pool_1d", (32, 128, 4000), 4, 4),
         *_in_both_layouts(Case("pool_global", "max_pool", (64, 2048, 7, 7), global_=2)),
-        replace(_pool("pool_argmax", _HALF_BATCH, 3, 2, 1), argmax=True),
+        *_in_both_layouts(replace(_pool("pool_argmax", _HALF_BATCH, 3, 2, 1), argmax=True)),
         _in_both_layouts(replace(_pool("pool_bf16", _HALF_BATCH, 3, 2, 1), datatype="bf16"))[1],
         _in_both_layouts(replace(_pool("pool_u8", _IMAGES, 3, 2, 1), datatype="u8"))[1],
     ),

@@ -60,7 +60,8 @@ def _pools(data: Data) -> Forms:
         return _bind(nodes, {"x": data.x}, {"out": data.new_out()}, blocked)
 
     if case.argmax:
-        yield name, lambda: _pool_with_argmax(data, geometry)
+        if not case.channels_last:
+            yield name, lambda: _pool_with_argmax(data, geometry)
         return
     nodes = [helper.make_node(name, ["x"], ["out"], **attributes)]
     if case.channels_last:

@@ -110,6 +110,13 @@ def _pools(data: Data) -> Forms:
         return
     if case.global_:
         yield "amax", lambda: form(torch.amax, x, tuple(range(2, x.dim())), keepdim=True)
-    # to_mkldnn stores channels first, so it would turn a channels-last case into another one.
-    if dims > 1 and not case.channels_last:
+    if dims > 1:
         yield "oneDNN", lambda: form(pool, x.to_mkldnn(), *case.pooling)
+        yield "oneDNN blocked", lambda: form(pool, _blocked(x), *case.pooling)
+
+
+def _blocked(x: Tensor) -> Tensor:
+    """x in the layout that oneDNN prefers, which only its convolutions produce."""
+    channels, dims = x.shape[1], x.dim() - 2
+    identity = torch.eye(channels, dtype=x.dtype).view(channels, channels, *[1] * dims)
+    return getattr(torch, f"conv{dims}d")(x.to_mkldnn(), identity.to_mkldnn())
