@@ -1,6 +1,7 @@
 // How each float type widens to its accumulators, and how they round back: to nearest even, with
 // subnormals kept and every NaN made the positive quiet one. The elements of a vector may be spread
-// over the accumulators in any order that narrow() undoes.
+// over the accumulators in any order that narrow() undoes. For a narrow float, lane i of the first
+// accumulator is the element at byte i * kSpacing.
 #if defined(RF_KERNELS_FLOAT_FORMATS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef RF_KERNELS_FLOAT_FORMATS_INL
 #undef RF_KERNELS_FLOAT_FORMATS_INL
@@ -52,6 +53,7 @@ HWY_INLINE Vec<Lane> quiet_where_nan(Vec<Lane> probe, Vec<Lane> result) {
 // A bf16 is the top half of an f32, so even and odd elements widen by a shift and a mask.
 struct Bf16Format {
   static constexpr size_t kElementSize = 2;
+  static constexpr size_t kSpacing = 4;
   using Accumulator = float;
   using Wide = std::array<Vec<float>, 2>;
 
@@ -116,6 +118,7 @@ HWY_INLINE Vec<int32_t> round_to_codes(Vec<float> value) {
 
 struct F16Format {
   static constexpr size_t kElementSize = 2;
+  static constexpr size_t kSpacing = 2;
   using Accumulator = float;
   using Wide = std::array<Vec<float>, 2>;
   using HalfBytes = hn::Half<Tag<uint8_t>>;
@@ -145,6 +148,7 @@ struct F16Format {
 
 struct F16Format {
   static constexpr size_t kElementSize = 2;
+  static constexpr size_t kSpacing = 4;
   using Accumulator = float;
   using Wide = std::array<Vec<float>, 2>;
 
@@ -187,6 +191,7 @@ struct F16Format {
 template <FloatLayout Layout>
 struct F8Format {
   static constexpr size_t kElementSize = 1;
+  static constexpr size_t kSpacing = F16Format::kSpacing;
   using Accumulator = float;
   using Wide = std::array<Vec<float>, 4>;
 

@@ -8,6 +8,7 @@
 
 #include "kernels/simd/float_formats-inl.hpp"
 #include "kernels/simd/loops-inl.hpp"
+#include "kernels/simd/products-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
@@ -43,16 +44,13 @@ struct Arithmetic {
   }
 };
 
-// Real parts are in even lanes: (a, b) times (c, d) is (ac - bd, ad + bc).
 template <typename Format>
 struct ComplexProduct : Arithmetic<Format, RF_PROD> {
   static constexpr size_t kElementSize = 2 * Format::kElementSize;
   using Real = Format::Accumulator;
 
   HWY_INLINE static Vec<Real> combine(Vec<Real> left, Vec<Real> right) {
-    const auto ac_ad = hn::Mul(hn::DupEven(left), right);
-    const auto bd_bc = hn::Mul(hn::DupOdd(left), hn::Reverse2(Tag<Real>(), right));
-    return hn::OddEven(hn::Add(ac_ad, bd_bc), hn::Sub(ac_ad, bd_bc));
+    return multiply_complex<Real>(left, right);
   }
 };
 

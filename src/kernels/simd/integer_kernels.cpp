@@ -7,23 +7,11 @@
 #include <hwy/highway.h>
 
 #include "kernels/simd/loops-inl.hpp"
+#include "kernels/simd/products-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 namespace {
-
-template <typename Lane>
-HWY_INLINE Vec<Lane> multiply(Vec<Lane> left, Vec<Lane> right) {
-  if constexpr (sizeof(Lane) == 1) {
-    // x86 multiplies no bytes. The low byte of a 16-bit product depends on the low bytes alone.
-    const auto a = as<uint16_t>(left);
-    const auto b = as<uint16_t>(right);
-    const auto odd = hn::Mul(hn::ShiftRight<8>(a), hn::And(b, splat<uint16_t>(0xFF00)));
-    return as<Lane>(hn::Or(odd, hn::And(hn::Mul(a, b), splat<uint16_t>(0x00FF))));
-  } else {
-    return left * right;
-  }
-}
 
 template <typename Lane>
 struct Sum : SameWidth<Lane> {

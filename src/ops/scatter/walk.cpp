@@ -1,0 +1,37 @@
+#include "ops/scatter/walk.hpp"
+
+namespace rf::ops::scatter {
+
+Loop take_last(Loops& loops) { return loops.empty() ? kOnce : take(loops, loops.size() - 1); }
+
+Loop take(Loops& loops, size_t depth) {
+  const Loop taken = loops[depth];
+  std::copy(loops.begin() + depth + 1, loops.end(), loops.begin() + depth);
+  loops.pop_back();
+  return taken;
+}
+
+LinesAndSteps::LinesAndSteps(const Loops& loops) {
+  for (const Loop& loop : loops) (loop.table != 0 ? lines : steps).push_back(loop);
+  if (steps.empty()) steps.push_back(kOnce);
+}
+
+std::optional<Loop> LinesAndSteps::take_row() {
+  for (size_t depth = 0; depth < lines.size(); ++depth) {
+    const Loop& loop = lines[depth];
+    if (loop.table == 1 && loop.data == 1 && loop.index == 0) return take(lines, depth);
+  }
+  return {};
+}
+
+int threads_for(const ScatterProblem& problem, const Planner& planner) {
+  // The indices and values are read, and each cell is read and written.
+  return planner.threads_for(problem.scratch_allowance + (2 * problem.count * problem.width));
+}
+
+int64_t block_capacity(const Machine& machine) {
+  constexpr size_t kBytesPerStep = 32;
+  return std::clamp<int64_t>(machine.caches.first_level / kBytesPerStep, 12, kLargestBlock);
+}
+
+}  // namespace rf::ops::scatter
