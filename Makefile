@@ -3,6 +3,7 @@
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 BIN := build/release/bin
+PEERS_VENV := build/peers
 DEMO_SIZES := 8,64,1K,8K,64K,256K,1M,4M,16M,64M
 
 # $(call build_release,TESTS,BENCHMARKS), each ON or OFF.
@@ -15,7 +16,8 @@ endef
 # The sanitizers of g++ 12 crash on kernels that randomise many address bits.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-.PHONY: all demo test benchmarks bench install lint format sanitize asan tsan clean help
+.PHONY: all demo test benchmarks bench bench-collectives bench-indexed install lint format \
+        sanitize asan tsan clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
 
@@ -36,8 +38,18 @@ benchmarks: ## Build the benchmarks without running them
 	@scripts/install-packages build bench
 	$(call build_release,OFF,ON)
 
-bench: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--help lists the choices
+bench: bench-collectives bench-indexed ## Run both comparisons
+
+bench-collectives: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--help lists the choices
 	python3 bench/compare.py --build-dir build/release $(BENCH_ARGS)
+
+bench-indexed: all ## Compare with PyTorch, ONNX Runtime, NumPy and JAX; see INDEXED_ARGS=--help
+ifndef PEERS_PYTHON
+	@scripts/install-packages peers
+	@scripts/make-venv $(PEERS_VENV) bench/requirements.txt
+endif
+	$(or $(PEERS_PYTHON),$(PEERS_VENV)/bin/python) bench/compare_indexed.py \
+	  --build-dir build/release $(INDEXED_ARGS)
 
 install: all ## Install under PREFIX (default /usr/local)
 	@scripts/install-tree build/release "$(PREFIX)"
@@ -63,4 +75,4 @@ clean: ## Remove build/
 	rm -rf build
 
 help: ## List these goals
-	@awk -F ':.*## ' '/^[a-z ]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z -]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
