@@ -117,7 +117,8 @@ GROUPS = {
         Case("gather_rows_3", "gather", (500_000, 3), (_MI,)),
         Case("gather_1d", "gather", (4 * _MI,), (4 * _MI,)),
         Case("gather_u8_table", "gather", (256,), (4 * _MI,), datatype="u8", index_dtype="i32"),
-        Case("gather_tiny", "gather", (1000, 64), (128,)),
+        # Any smaller, and over a tenth of the time would be that of ctypes.
+        Case("gather_small", "gather", (1000, 64), (512,)),
         Case("gather_elements_axis0", "gather_elements", _SQUARE, _SQUARE),
         Case("gather_elements_axis1", "gather_elements", _SQUARE, _SQUARE, axis=1),
         Case("scatter_rows_zipf", "scatter_rows", _TABLE, _ROWS, 0, "add", distribution="zipf"),

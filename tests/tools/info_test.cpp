@@ -44,6 +44,12 @@ TEST(Info, ShowsTheSettingsInEffect) {
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_ALGORITHM +auto\n"));
 }
 
+TEST(Info, ShowsTheLimitOnThreads) {
+  EXPECT_THAT(run_script("rankfold info").output, ContainsRegex("RANKFOLD_THREADS +auto\n"));
+  EXPECT_THAT(run_script("RANKFOLD_THREADS=3 rankfold info").output,
+              ContainsRegex("RANKFOLD_THREADS +3\n"));
+}
+
 TEST(Info, NeverShowsTheSecret) {
   for (const std::string flags : {"", "--json"}) {
     const Outcome run = run_script("RANKFOLD_SECRET=swordfish rankfold info " + flags);

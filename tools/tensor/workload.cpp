@@ -34,6 +34,7 @@ void require_memory(const Request& request) {
   for (const auto& tensor : request.call.tensors) {
     if (tensor) needed += span_of(*tensor) * tensor->width();
   }
+  if (request.in_place) needed -= span_of(request.call[kX]) * request.call[kX].width();
   if (needed <= installed) return;
   throw_invalid("--x and the other tensors take {} MiB, but this machine has {}", needed / kMiB,
                 installed / kMiB);
