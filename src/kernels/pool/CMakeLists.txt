@@ -1,1 +1,3 @@
-rankfold_kernel_sources(pool_kernels.cpp)
+target_sources(rankfold_kernels PRIVATE keys.cpp pool_kernels.cpp)
+rankfold_kernel_sources(global_kernels.cpp pass_kernels.cpp small_window_kernels.cpp
+                        transfer_kernels.cpp)

@@ -1,1 +1,2 @@
-target_sources(rankfold_ops PRIVATE variants.cpp)
+target_sources(rankfold_ops PRIVATE geometry.cpp global.cpp small_pixels.cpp small_rows.cpp
+                                    tile_copy.cpp tiles.cpp tiling.cpp variants.cpp)

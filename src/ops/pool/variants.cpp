@@ -1,4 +1,134 @@
-#include "ops/variant.hpp"
+// The variants of max_pool, in the order of preference.
+#include <array>
+#include <cstdlib>
+
+#include "ops/pool/geometry.hpp"
+#include "ops/pool/methods.hpp"
+
 namespace rf::ops {
-std::span<const Variant<PoolProblem>> pool_variants() { return {}; }
+namespace pool {
+namespace {
+
+class Nothing final : public Work {
+ public:
+  [[nodiscard]] bool run(const Buffers& /*buffers*/, const Team& /*team*/) const override {
+    return true;
+  }
+};
+
+bool is_empty(const PoolProblem& problem, const Planner& /*planner*/) { return problem.count == 0; }
+
+std::unique_ptr<Work> plan_nothing(const PoolProblem& /*problem*/, Planner& /*planner*/) {
+  return std::make_unique<Nothing>();
+}
+
+template <Adjacent Wanted>
+bool has_adjacent(const PoolProblem& problem, const Planner& /*planner*/) {
+  return problem.count != 0 && adjacent_in(problem) == Wanted;
+}
+
+int64_t pixel_bytes(const PoolProblem& problem) {
+  return simplified(problem).channels.size * problem.width;
+}
+
+bool has_narrow_pixels(const PoolProblem& problem, const Planner& planner) {
+  return has_adjacent<Adjacent::kChannels>(problem, planner) &&
+         pixel_bytes(problem) <= kWidestPixelBytes;
+}
+
+bool pixels_would_waste_lines(const PoolProblem& problem, const Planner& /*planner*/) {
+  const int64_t bytes = pixel_bytes(problem) * (problem.argmax ? 2 : 1);
+  return 3 * bytes <= 2 * static_cast<int64_t>(round_up(bytes, kLineBytes));
+}
+
+bool has_many_short_rows(const PoolProblem& problem, const Planner& /*planner*/) {
+  constexpr int64_t kLongRowBytes = 4 * kLineBytes;
+  const PooledAxis columns = simplified(problem).axes[kWidth];
+  return pixel_bytes(problem) >= int64_t{kLineBytes} &&
+         columns.input * problem.width < kLongRowBytes;
+}
+
+template <bool (*Serves)(const PoolProblem&)>
+bool served_by(const PoolProblem& problem, const Planner& /*planner*/) {
+  return problem.count != 0 && Serves(simplified(problem));
+}
+
+bool has_wide_pixels(const PoolProblem& problem, const Planner& /*planner*/) {
+  return pixel_bytes(problem) >= int64_t{kLineBytes};
+}
+
+bool has_long_rows(const PoolProblem& problem, const Planner& /*planner*/) {
+  const PooledAxis columns = simplified(problem).axes[kWidth];
+  return columns.input * columns.strides.x * problem.width >= int64_t{kLineBytes};
+}
+
+template <LineOf Line>
+std::unique_ptr<Work> plan_lines_of(const PoolProblem& problem, Planner& planner) {
+  return plan_tiles(problem, Line, planner);
+}
+
+std::unique_ptr<Work> plan_strided(const PoolProblem& problem, Planner& planner) {
+  const PoolProblem simple = simplified(problem);
+  const bool channels_are_nearer =
+      pixel_bytes(problem) >= int64_t{kLineBytes} &&
+      std::abs(simple.channels.strides.x) < std::abs(simple.axes[kWidth].strides.x);
+  return plan_tiles(problem, channels_are_nearer ? LineOf::kChannels : LineOf::kColumns, planner);
+}
+
+constexpr auto kVariants = std::to_array<Variant<PoolProblem>>({
+    {{"empty", "There is no output", "max_pool --x 0x3x8x8 --window 2x2"},
+     is_empty,
+     nullptr,
+     plan_nothing},
+    {{"global_runs", "One window per plane, channels first", "max_pool --x 32x2048x7x7 --global 2"},
+     served_by<serves_global_runs>,
+     nullptr,
+     plan_global_runs},
+    {{"global_pixels", "One window per plane, channels last",
+      "max_pool --x 32x7x7x2048 --global 2 --channels-last"},
+     served_by<serves_global_pixels>,
+     nullptr,
+     plan_global_pixels},
+    {{"small_pixels", "Small window, channels last: each output straight from its taps",
+      "max_pool --x 32x112x112x64 --window 3x3 --strides 2x2 --pads 1x1 --channels-last"},
+     served_by<serves_small_pixels>,
+     has_wide_pixels,
+     plan_small_pixels},
+    {{"small_rows", "Small window: the rows under it are merged, then pooled along their length",
+      "max_pool --x 32x64x112x112 --window 3x3 --strides 2x2 --pads 1x1"},
+     served_by<serves_small_rows>,
+     has_long_rows,
+     plan_small_rows},
+    {{"pixel_tiles", "Few channels, last: one pass per axis, with vectors along the row",
+      "max_pool --x 16x224x224x3 --window 5x5 --strides 1x1 --channels-last"},
+     has_narrow_pixels,
+     pixels_would_waste_lines,
+     plan_lines_of<LineOf::kPixels>},
+    {{"channel_tiles", "Channels last: one pass per axis, with vectors across the channels",
+      "max_pool --x 8x20x20x256 --window 13x13 --strides 1x1 --pads 6x6 --channels-last"},
+     has_adjacent<Adjacent::kChannels>,
+     nullptr,
+     plan_lines_of<LineOf::kChannels>},
+    {{"transposed_tiles", "Small planes: one pass per axis, with vectors across the planes",
+      "max_pool --x 8x256x20x20 --window 13x13 --strides 1x1 --pads 6x6"},
+     has_adjacent<Adjacent::kColumns>,
+     has_many_short_rows,
+     plan_lines_of<LineOf::kChannels>},
+    {{"row_tiles", "Large planes: one pass per axis, with vectors along the row",
+      "max_pool --x 1x3x1080x1920 --window 15x15 --strides 1x1 --padding same"},
+     has_adjacent<Adjacent::kColumns>,
+     nullptr,
+     plan_lines_of<LineOf::kColumns>},
+    {{"strided", "Any strides: elements are copied into tiles one by one",
+      "max_pool --x 8x16x64x64 --x-strides 131072,8192,128,2 --window 3x3"},
+     has_adjacent<Adjacent::kNone>,
+     nullptr,
+     plan_strided},
+});
+
+}  // namespace
+}  // namespace pool
+
+std::span<const Variant<PoolProblem>> pool_variants() { return pool::kVariants; }
+
 }  // namespace rf::ops

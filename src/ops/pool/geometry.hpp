@@ -1,0 +1,90 @@
+// What all the pooling variants ask about a problem.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "kernels/pool/taps.hpp"
+#include "ops/planner.hpp"
+#include "ops/problems.hpp"
+
+namespace rf::ops::pool {
+
+inline constexpr size_t kDepth = 0;
+inline constexpr size_t kHeight = 1;
+inline constexpr size_t kWidth = 2;
+
+inline constexpr int64_t kPositionBytes = sizeof(int64_t);
+
+[[nodiscard]] constexpr int64_t parts_of(int64_t whole, int64_t part) {
+  return (whole + part - 1) / part;
+}
+
+// The same problem with its axes of one cell first, and all planes on the channel axis if they can
+// be.
+[[nodiscard]] PoolProblem simplified(const PoolProblem& problem);
+
+// Which elements are neighbours in x.
+enum class Adjacent : uint8_t { kNone, kChannels, kColumns };
+[[nodiscard]] Adjacent adjacent_in(const PoolProblem& problem);
+
+[[nodiscard]] int64_t plane_cells(const PoolProblem& problem);
+
+// For reading x and writing the outputs once.
+[[nodiscard]] int threads_for(const PoolProblem& problem, const Planner& planner);
+
+// Whether the outputs would be out of the cache again by the end of the call.
+[[nodiscard]] bool outputs_leave_cache(const PoolProblem& problem, const Planner& planner);
+
+inline void finish_streaming() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
+// For count outputs from the first.
+[[nodiscard]] inline kernels::Sweep sweep_of(const PooledAxis& axis, int64_t first, int64_t count) {
+  return {axis.input,  count,     (first * axis.step) - axis.pad_before,
+          axis.window, axis.step, axis.dilation};
+}
+
+[[nodiscard]] inline kernels::Sweep sweep_of(const PooledAxis& axis) {
+  return sweep_of(axis, 0, axis.output);
+}
+
+// Removes the last digit of number in this base.
+[[nodiscard]] inline int64_t take_digit(int64_t& number, int64_t base) {
+  return base == 1 ? 0 : std::exchange(number, number / base) % base;
+}
+
+// Planes count through the batch and the channels.
+[[nodiscard]] inline PoolStrides plane_offsets(const PoolProblem& problem, int64_t plane) {
+  const int64_t channel = take_digit(plane, problem.channels.size);
+  const PoolStrides& outer = problem.batch.strides;
+  const PoolStrides& inner = problem.channels.strides;
+  return {(plane * outer.x) + (channel * inner.x), (plane * outer.out) + (channel * inner.out),
+          (plane * outer.argmax) + (channel * inner.argmax)};
+}
+
+// Items come in groups of this size. Calls body(group, first, count) for each group's share of
+// [begin, end).
+template <typename Body>
+void for_each_span(int64_t begin, int64_t end, int64_t size, const Body& body) {
+  int64_t group = begin;
+  for (int64_t first = take_digit(group, size); begin < end; first = 0, ++group) {
+    const int64_t count = std::min(size - first, end - begin);
+    body(group, first, count);
+    begin += count;
+  }
+}
+
+// Calls body(begin, end, worker) for ranges that cover [0, count). There are several for each
+// thread, so that a slow one holds nobody up.
+template <typename Body>
+void for_each_range(const Team& team, int threads, int64_t count, const Body& body) {
+  constexpr int64_t kRangesPerThread = 16;
+  const int64_t size = threads == 1 ? count : parts_of(count, threads * kRangesPerThread);
+  team.for_each(parts_of(count, size), [&](int64_t task, int worker) {
+    body(task * size, std::min(count, (task + 1) * size), worker);
+  });
+}
+
+}  // namespace rf::ops::pool

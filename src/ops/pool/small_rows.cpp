@@ -1,0 +1,114 @@
+// Small windows over rows of adjacent pixels: channels first, or channels last without gaps.
+//
+// The input rows under a row of windows are merged into one row of keys, which stays in the first
+// cache and has its padding filled in. Shifted loads of that row then give the outputs. Long rows
+// are cut into segments.
+#include <algorithm>
+
+#include "kernels/pool/direct_routines.hpp"
+#include "ops/pool/geometry.hpp"
+#include "ops/pool/methods.hpp"
+
+namespace rf::ops::pool {
+namespace {
+
+constexpr int64_t kMostColumnTaps = 8;
+constexpr int64_t kWidestWindowBytes = 64 * kKiB;
+
+// The channels of a pixel, or 1 if each plane has rows of its own.
+int64_t pixel_channels(const PoolProblem& problem) {
+  const auto& [channels, strides] = problem.channels;
+  return strides.x == 1 && strides.out == 1 ? channels : 1;
+}
+
+class SmallRows final : public Work {
+ public:
+  SmallRows(const PoolProblem& problem, Planner& planner)
+      : problem_(problem),
+        rule_(kernels::key_rule(problem.dtype)),
+        kernel_(planner.kernel(kernels::kPoolRows, {.width = static_cast<uint8_t>(problem.width)})),
+        pixel_bytes_(pixel_channels(problem) * problem.width),
+        threads_(threads_for(problem, planner)),
+        streams_(outputs_leave_cache(problem, planner)) {
+    problem_.channels.size /= pixel_channels(problem);
+    const PooledAxis& columns = problem.axes[kWidth];
+    const auto room = static_cast<int64_t>(
+        std::min<size_t>(planner.machine().caches.first_level / 4, kWidestWindowBytes));
+    const int64_t most = std::max<int64_t>(room / (columns.step * pixel_bytes_), 1);
+    segment_ = parts_of(columns.output, parts_of(columns.output, most));
+    kernels::RowJob widest{};
+    widest.columns = sweep_of(columns, 0, segment_);
+    widest.pixel_bytes = pixel_bytes_;
+    planner.needs = {.threads = threads_,
+                     .worker_bytes = 2 * static_cast<size_t>(widest.buffer_bytes())};
+  }
+
+  [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {
+    const int64_t rows = problem_.axes[kHeight].output;
+    const int64_t strips = problem_.batch.size * problem_.channels.size *
+                           problem_.axes[kDepth].output *
+                           parts_of(problem_.axes[kWidth].output, segment_);
+    for_each_range(team, threads_, strips * rows, [&](int64_t begin, int64_t end, int worker) {
+      for_each_span(begin, end, rows, [&](int64_t strip, int64_t row, int64_t count) {
+        pool_strip(buffers, strip, row, count, team.worker_scratch(worker));
+      });
+      if (streams_) finish_streaming();
+    });
+    return true;
+  }
+
+ private:
+  // A strip is one segment of each row in a slice of a plane.
+  void pool_strip(const Buffers& buffers, int64_t strip, int64_t row, int64_t row_count,
+                  std::byte* scratch) const {
+    const auto& [depth, rows, columns] = problem_.axes;
+    const int64_t column = take_digit(strip, parts_of(columns.output, segment_)) * segment_;
+    const int64_t slice = take_digit(strip, depth.output);
+    const PoolStrides plane = plane_offsets(problem_, strip);
+    const kernels::Taps slices = sweep_of(depth).taps(slice);
+    const int64_t width = problem_.width;
+    kernels::RowJob job{
+        .slices = slices.count,
+        .slice_stride = depth.dilation * depth.strides.x * width,
+        .rows = sweep_of(rows, row, row_count),
+        .x_row_stride = rows.strides.x * width,
+        .out_row_stride = rows.strides.out * width,
+        .columns = sweep_of(columns, column, std::min(segment_, columns.output - column)),
+        .pixel_bytes = pixel_bytes_,
+        .streams = streams_};
+    const int64_t first_input = std::max<int64_t>(job.columns.start, 0);
+    job.columns.inputs = std::min(job.columns.start + job.reach(), columns.input) - first_input;
+    job.columns.start -= first_input;
+    const int64_t x =
+        plane.x + (slices.first * depth.strides.x) + (first_input * columns.strides.x);
+    const int64_t out = plane.out + (slice * depth.strides.out) + (row * rows.strides.out) +
+                        (column * columns.strides.out);
+    kernel_(rule_, job, buffers.x + (x * width), buffers.out + (out * width), scratch);
+  }
+
+  PoolProblem problem_;  // The channels of a pixel count as one plane.
+  kernels::KeyRule rule_;
+  kernels::PoolRows* kernel_;
+  int64_t pixel_bytes_;
+  int threads_;
+  bool streams_;
+  int64_t segment_ = 0;  // In outputs.
+};
+
+}  // namespace
+
+bool serves_small_rows(const PoolProblem& problem) {
+  const auto& [depth, rows, columns] = problem.axes;
+  const int64_t channels = pixel_channels(problem);
+  return !problem.argmax && columns.strides.x == channels &&
+         (columns.strides.out == channels || columns.output == 1) &&
+         depth.window <= kernels::kMostSmallTaps / rows.window &&
+         columns.window <= kMostColumnTaps &&
+         sweep_of(columns).span() + columns.step <= kWidestWindowBytes / (channels * problem.width);
+}
+
+std::unique_ptr<Work> plan_small_rows(const PoolProblem& problem, Planner& planner) {
+  return std::make_unique<SmallRows>(simplified(problem), planner);
+}
+
+}  // namespace rf::ops::pool

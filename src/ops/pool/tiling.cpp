@@ -1,0 +1,147 @@
+// Starts from one tile, and keeps halving whichever side adds the least work for the room that it
+// frees, until a tile fits the first cache. The cheapest tiling on the way is chosen.
+#include "ops/pool/tiling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <utility>
+
+#include "ops/pool/geometry.hpp"
+
+namespace rf::ops::pool {
+namespace {
+
+// Costs are in bytes of tile that take as long to work through.
+constexpr double kCostOfTile = 2048;
+constexpr double kCostOfBreakingARun = 128;
+constexpr double kSlowdownOfPieces = 1.25;
+constexpr double kSlowdownInSecondLevel = 1.25;
+constexpr double kSlowdownBeyondSecondLevel = 1.75;
+
+constexpr size_t kLargestTileBytes = (kFixedScratchBytes / kMostTileBuffers) - kPageBytes;
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+// In floating point, since the first tiles that are tried may be of any size.
+struct Estimate {
+  double tile_bytes;
+  double tiles;
+  double work;
+};
+
+Estimate estimate(const Tiling& tiling, int64_t width) {
+  double lines = 1;
+  auto line_bytes = static_cast<double>(tiling.cell_bytes);
+  double tiles = 1;
+  double repeats = tiling.has_pieces() ? kSlowdownOfPieces : 1;
+  double breaks = 1;
+  for (size_t a = 0; a < kTileDims; ++a) {
+    const TileAxis& axis = tiling.axes[a];
+    const int64_t reach = axis.reach(axis.tile, axis.piece);
+    const auto stored = static_cast<double>(
+        a >= tiling.line_axis ? reach : std::max(std::min(reach, axis.input), axis.tile));
+    (a >= tiling.line_axis ? line_bytes : lines) *= stored;
+    if (axis.tile == axis.output && axis.piece == axis.window) continue;
+    tiles *= static_cast<double>(parts_of(axis.output, axis.tile));
+    repeats *= static_cast<double>(parts_of(axis.window, axis.piece));
+    const int64_t stride_bytes = std::max<int64_t>(std::abs(axis.strides.x), 1) * width;
+    breaks += kCostOfBreakingARun / (stored * static_cast<double>(stride_bytes));
+  }
+  if (line_bytes <= kLargestTileBytes) {
+    line_bytes = static_cast<double>(round_up(static_cast<size_t>(line_bytes), kLineBytes));
+  }
+  const double bytes = lines * line_bytes;
+  return {bytes, tiles, tiles * repeats * ((bytes * breaks) + kCostOfTile)};
+}
+
+// Returns false if nothing can be halved.
+bool halve_cheapest(Tiling& tiling, int64_t width, Estimate& current) {
+  // Halving may free nothing at first, while a tile still reaches the whole input.
+  constexpr double kLeastFreed = 0.01;
+  int64_t* best_side = nullptr;
+  int64_t best_half = 0;
+  double best_price = kNever;
+  const Estimate before = current;
+  const auto consider = [&](int64_t& side, int64_t unit) {
+    if (side <= unit) return;
+    const int64_t half = parts_of(side, 2 * unit) * unit;
+    const int64_t whole = std::exchange(side, half);
+    const Estimate after = estimate(tiling, width);
+    side = whole;
+    const double price = ((after.work / before.work) - 1) /
+                         std::max(1 - (after.tile_bytes / before.tile_bytes), kLeastFreed);
+    if (price >= best_price) return;
+    best_side = &side;
+    best_half = half;
+    best_price = price;
+    current = after;
+  };
+  for (size_t a = 0; a <= tiling.line_axis; ++a) {
+    const bool channel_line = a == tiling.line_axis && !tiling.pools_lines();
+    consider(tiling.axes[a].tile, channel_line ? int64_t{kLineBytes} / width : 1);
+    consider(tiling.axes[a].piece, 1);
+  }
+  if (best_side != nullptr) *best_side = best_half;
+  return best_side != nullptr;
+}
+
+Tiling one_tile(const PoolProblem& problem, LineOf line, int64_t cell_bytes) {
+  const auto planes = [](const PlaneAxis& axis) {
+    return TileAxis{{.input = axis.size, .output = axis.size, .strides = axis.strides}};
+  };
+  const auto& [depth, height, width] = problem.axes;
+  Tiling tiling{{planes(problem.batch), TileAxis{depth, height.input * width.input},
+                 TileAxis{height, width.input}, TileAxis{width, 1}, planes(problem.channels)},
+                line == LineOf::kPixels ? kInnermost - 1 : kInnermost,
+                line == LineOf::kColumns ? kInnermost : kInnermost - 1,
+                cell_bytes,
+                0,
+                0};
+  if (line == LineOf::kColumns) {
+    std::rotate(tiling.axes.begin() + 1, tiling.axes.end() - 1, tiling.axes.end());
+  }
+  for (TileAxis& axis : tiling.axes) {
+    axis.tile = axis.output;
+    axis.piece = axis.window;
+  }
+  return tiling;
+}
+
+// A pass reads one buffer and writes another.
+double slowdown(double tile_bytes, const CacheSizes& caches) {
+  if (2 * tile_bytes <= static_cast<double>(caches.first_level)) return 1;
+  if (4 * tile_bytes <= static_cast<double>(caches.second_level)) return kSlowdownInSecondLevel;
+  return kSlowdownBeyondSecondLevel;
+}
+
+}  // namespace
+
+bool Tiling::has_pieces() const {
+  return std::ranges::any_of(axes, [](const TileAxis& axis) { return axis.piece < axis.window; });
+}
+
+Tiling choose_tiling(const PoolProblem& problem, LineOf line, int64_t cell_bytes, int threads,
+                     const CacheSizes& caches) {
+  const auto limit =
+      static_cast<double>(std::clamp(caches.last_level, kPageBytes, kLargestTileBytes));
+  Tiling tiling = one_tile(problem, line, cell_bytes);
+  Estimate current = estimate(tiling, problem.width);
+  Tiling best = tiling;
+  double least_time = kNever;
+  do {
+    if (current.tile_bytes > limit) continue;
+    const double slowed = slowdown(current.tile_bytes, caches);
+    const double idle_threads = threads == 1 ? 0 : threads / 2.0;
+    const double time = slowed * current.work * (1 + (idle_threads / current.tiles));
+    if (time < least_time) {
+      least_time = time;
+      best = tiling;
+      best.tile_bytes = static_cast<int64_t>(current.tile_bytes);
+      best.tiles = static_cast<int64_t>(current.tiles);
+    }
+    if (slowed == 1) break;
+  } while (halve_cheapest(tiling, problem.width, current));
+  return best;
+}
+
+}  // namespace rf::ops::pool
