@@ -18,7 +18,7 @@ void with_family(Op op, const Visit& visit) {
   if (op == Op::kMaxPool) {
     visit(pool_variants(), lower_pool);
   } else if (op == Op::kGather || op == Op::kGatherElements) {
-    visit(gather_variants(), lower_gather);
+    visit(gather_variants(), [](const Call& call) { return gather::Cells(lower_gather(call)); });
   } else {
     visit(scatter_variants(), lower_scatter);
   }
@@ -66,7 +66,7 @@ Plan::Plan(const Call& call, const Machine& machine, std::string_view variant,
   kernels_ = planner.keys();
 
   if (call.op == Op::kScatterElements && call[kX].count != 0) {
-    const GatherProblem copy = lower_copy(call[kX], call[kOut]);
+    const gather::Cells copy(lower_copy(call[kX], call[kOut]));
     Planner copy_planner(machine);
     copy_ = choose(gather_variants(), copy, copy_planner, {}).plan(copy, copy_planner);
     copy_needs_ = copy_planner.needs;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "ops/call.hpp"
+#include "ops/gather/cells.hpp"
 #include "ops/planner.hpp"
 #include "ops/problems.hpp"
 #include "ops/team.hpp"
@@ -39,7 +40,7 @@ struct Variant {
 };
 
 // The first that serves and suits a problem is chosen. Some variant does, for every problem.
-[[nodiscard]] std::span<const Variant<GatherProblem>> gather_variants();
+[[nodiscard]] std::span<const Variant<gather::Cells>> gather_variants();
 [[nodiscard]] std::span<const Variant<ScatterProblem>> scatter_variants();
 [[nodiscard]] std::span<const Variant<PoolProblem>> pool_variants();
 

@@ -1,4 +1,5 @@
-// Cells of up to two cache lines, each moved without a loop or a branch.
+// Cells of up to two cache lines, each moved without a loop or a branch. The core then has
+// dozens of them in flight by itself, and prefetching them would only slow it.
 #include "kernels/gather/gather_kernels.hpp"
 #include "kernels/simd/families.hpp"
 
@@ -19,11 +20,7 @@ void gather_cells(const GatherBlock& block) {
   const int64_t bytes = Exact ? Size : block.cell_bytes;
   const int64_t axis_stride = block.axis_stride;
   const int64_t count = block.count;
-  const int64_t ahead = block.ahead;
   const GatherSteps step = block.cell;
-  const int64_t fetched = ahead == 0 ? 0 : count - ahead;
-  const int64_t table_ahead = ahead * step.table;
-  const int64_t position_ahead = ahead * step.position;
   for (int64_t number = 0; number < block.lines; ++number) {
     Line<Position> line(block, number);
     Sweeper sweeper(block, number);
@@ -38,22 +35,7 @@ void gather_cells(const GatherBlock& block) {
       line.positions += step.position;
       line.out += step.out;
     };
-    const auto fetch_ahead = [&]() HWY_ATTR {
-      const std::byte* from =
-          line.table + table_ahead + (line.positions[position_ahead] * axis_stride);
-      __builtin_prefetch(from);
-      if constexpr (Size > kLine) __builtin_prefetch(from + kLine);
-      if constexpr (!Exact) __builtin_prefetch(from + bytes - 1);
-    };
     int64_t done = 0;
-    for (; done + kCellsPerSweepStep <= fetched; done += kCellsPerSweepStep) {
-      sweeper.step();
-      HWY_UNROLL(2)
-      for (int64_t i = 0; i < kCellsPerSweepStep; ++i) {
-        fetch_ahead();
-        move_next();
-      }
-    }
     for (; done + kCellsPerSweepStep <= count; done += kCellsPerSweepStep) {
       sweeper.step();
       HWY_UNROLL(4)

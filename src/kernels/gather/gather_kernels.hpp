@@ -41,7 +41,7 @@ struct GatherBlock {
   int64_t lines;
   GatherSteps cell;
   GatherSteps line;
-  // Hints. Fetch the cell that is this many ahead, unless it is 0.
+  // Hints. The kernels for rows fetch the one that is this many ahead; the others run the sweeps.
   int64_t ahead = 0;
   std::array<Sweep, 3> sweeps{};
 };
@@ -57,16 +57,18 @@ inline constexpr int64_t kWidestNarrowCell = 128;
 // Any steps and any cell. Traits: offset_bits.
 inline constexpr Routine<Gather> kGatherRows{"gather_rows"};
 // How far rows are fetched ahead, in bytes.
-inline constexpr int64_t kRowLookAhead = 2048;
+inline constexpr int64_t kRowLookAhead = 8192;
 
 // The same, with stores that bypass the cache. Cells are adjacent in out, and have at least
 // kShortestStreamedRow bytes.
 inline constexpr Routine<Gather> kStreamRows{"stream_rows"};
 inline constexpr int64_t kShortestStreamedRow = 16;
 
-// Cells are adjacent in out, each has its own position, and the offsets within a line fit in 32
-// bits. Traits: width, up to kWidestLane.
-inline constexpr Routine<Gather> kGatherLanes{"gather_lanes"};
+// Cells are adjacent in out, and each has its own 32-bit position. Traits: width, up to
+// kWidestLane.
+inline constexpr Routine<Gather> kGatherScalars{"gather_scalars"};
+// The same with gather instructions, for a width of 4 or 8. Offsets within a line fit in 32 bits.
+inline constexpr Routine<Gather> kGatherVectors{"gather_vectors"};
 inline constexpr int64_t kWidestLane = 8;
 
 // Cells are adjacent in out, each has its own 32-bit position, and a line's table is bound

@@ -38,14 +38,16 @@ class Sweeper {
     for (size_t i = 0; i < sweeps_.size(); ++i) {
       sweeps_[i] = block.sweeps[i];
       sweeps_[i].start += line * sweeps_[i].line_stride;
+      idle_ &= sweeps_[i].step_bytes == 0;
     }
   }
 
   HWY_INLINE void step() {
+    if (idle_) return;
     HWY_UNROLL(3)
     for (Sweep& sweep : sweeps_) {
       for (int64_t at = 0; at < sweep.step_bytes; at += kLine) {
-        __builtin_prefetch(sweep.start + at, 0, 2);
+        __builtin_prefetch(sweep.start + at);
       }
       sweep.start += sweep.step_bytes;
     }
@@ -53,6 +55,7 @@ class Sweeper {
 
  private:
   decltype(GatherBlock::sweeps) sweeps_;
+  bool idle_ = true;
 };
 
 // Size is a power of two.

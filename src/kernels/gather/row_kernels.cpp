@@ -15,17 +15,14 @@ HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
-// Walks the cells of a block in order, and stays on the last.
+// Gives the addresses of a block's cells in order, and stays on the last.
 template <typename Position>
 class Cursor {
  public:
   HWY_INLINE explicit Cursor(const GatherBlock& block) : block_(block), line_(block, 0) {}
 
-  HWY_INLINE const std::byte* source() const {
-    return line_.table + (*line_.positions * block_.axis_stride);
-  }
-
-  HWY_INLINE void advance() {
+  HWY_INLINE const std::byte* take() {
+    const std::byte* source = line_.table + (*line_.positions * block_.axis_stride);
     if (HWY_LIKELY(cell_ + 1 < block_.count)) {
       ++cell_;
       line_.table += block_.cell.table;
@@ -34,6 +31,7 @@ class Cursor {
       cell_ = 0;
       line_ = Line<Position>(block_, ++number_);
     }
+    return source;
   }
 
  private:
@@ -43,41 +41,58 @@ class Cursor {
   int64_t cell_ = 0;
 };
 
+HWY_INLINE void fetch(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
+
 struct Row {
   std::byte* to;
   const std::byte* from;
   int64_t bytes;
   const std::byte* later;  // The row to fetch.
 
+  // Calls copy(at) for each whole line's worth of bytes from at on, and returns where that ends.
   // A long row first fetches itself, and turns to the later one near its end.
-  HWY_INLINE void fetch_for(int64_t at) const {
-    const int64_t turn = std::max<int64_t>(bytes - kRowLookAhead, 0);
-    __builtin_prefetch((at < turn ? from + kRowLookAhead : later - turn) + at);
+  template <typename Copy>
+  HWY_INLINE int64_t for_each_line(int64_t at, Copy copy) const {
+    const std::byte* ahead = later;
+    if (HWY_UNLIKELY(bytes > kRowLookAhead + kLine)) {
+      for (; at < bytes - kRowLookAhead; at += kLine) {
+        fetch(from + at + kRowLookAhead);
+        copy(at);
+      }
+      ahead -= at;
+    }
+    if (at != 0) fetch(later);
+    for (; at + kLine <= bytes; at += kLine) {
+      fetch(ahead + at);
+      copy(at);
+    }
+    if (at != bytes) fetch(ahead + at);
+    if (at != bytes || reinterpret_cast<uintptr_t>(ahead + at) % kLine != 0)
+      fetch(ahead + bytes - 1);
+    return at;
   }
 };
 
-// Calls copy(row, is_first, is_last) for the cells of each line.
-template <typename Position, typename Copy>
-HWY_INLINE void for_each_row(const GatherBlock& shared, Copy copy) {
-  const GatherBlock block = shared;  // No store can change this one.
-  Cursor<Position> later(block);
-  for (int64_t i = 0; i < block.ahead; ++i) later.advance();
-  for (int64_t number = 0; number < block.lines; ++number) {
-    Line<Position> line(block, number);
-    for (int64_t i = 0; i < block.count; ++i) {
-      const std::byte* from = line.table + (*line.positions * block.axis_stride);
-      copy(Row{line.out, from, block.cell_bytes, later.source()}, i == 0, i + 1 == block.count);
-      line.table += block.cell.table;
-      line.positions += block.cell.position;
-      line.out += block.cell.out;
-      later.advance();
+// Neighbours in one line of a block. sources goes on for ahead more rows.
+struct Run {
+  const std::byte* const* sources;
+  int64_t count;
+  int64_t ahead;
+  int64_t bytes;
+  std::byte* out;
+  int64_t out_step;
+
+  template <typename Copy>
+  HWY_INLINE void for_each_row(Copy copy) const {
+    std::byte* to = out;
+    for (const auto* source = sources; source != sources + count; ++source, to += out_step) {
+      copy(Row{to, source[0], bytes, source[ahead]});
     }
   }
-}
+};
 
-template <typename Position>
-void gather_rows(const GatherBlock& block) {
-  for_each_row<Position>(block, [](const Row& row, bool, bool) HWY_ATTR {
+HWY_NOINLINE void copy_run(const Run run) {
+  run.for_each_row([](const Row& row) HWY_ATTR {
     if (row.bytes < kLine) {
       std::memcpy(row.to, row.from, row.bytes);
       return;
@@ -85,22 +100,25 @@ void gather_rows(const GatherBlock& block) {
     // Between the two ends, no store straddles two lines.
     int64_t at = -reinterpret_cast<uintptr_t>(row.to) % kVectorSize;
     if (at != 0) move<kVectorSize>(row.to, row.from);
-    __builtin_prefetch(row.later);
-    for (; at + kLine <= row.bytes; at += kLine) {
-      row.fetch_for(at + kLine - 1);
-      move<kLine>(row.to + at, row.from + at);
-    }
-    if (at == row.bytes) return;
-    row.fetch_for(row.bytes - 1);
-    move<kLine>(row.to + row.bytes - kLine, row.from + row.bytes - kLine);
+    at = row.for_each_line(
+        at, [&](int64_t line) HWY_ATTR { move<kLine>(row.to + line, row.from + line); });
+    if (at != row.bytes) move<kLine>(row.to + row.bytes - kLine, row.from + row.bytes - kLine);
   });
+}
+
+template <size_t Size>
+HWY_INLINE void stream(const Row& row, int64_t at) {
+  const hn::CappedTag<uint8_t, Size> tag;
+  HWY_UNROLL(4)
+  for (size_t part = 0; part < Size; part += std::min(Size, kVectorSize)) {
+    hn::Stream(hn::LoadU(tag, lanes_at(row.from + at, part)), tag, lanes_at(row.to + at, part));
+  }
 }
 
 // A streaming store must be aligned, and is slow unless its whole line is streamed. So the output
 // is cut into aligned pieces regardless of the rows, and a piece that two rows share is joined in a
 // register.
-template <typename Position>
-void stream_rows(const GatherBlock& block) {
+HWY_NOINLINE void stream_run(const Run run) {
   constexpr int64_t kPiece = kShortestStreamedRow;
   // As shuffle indices, a window on this shifts bytes up or down and fills with zeros.
   static constexpr auto kShifts = [] {
@@ -109,41 +127,69 @@ void stream_rows(const GatherBlock& block) {
     return shifts;
   }();
   const hn::FixedTag<uint8_t, kPiece> tag;
+  const auto shifted = [&](const std::byte* piece, int64_t down) HWY_ATTR {
+    return hn::TableLookupBytesOr0(hn::LoadU(tag, lanes_at(piece, 0)),
+                                   hn::LoadU(tag, &kShifts[kPiece + down]));
+  };
+  const auto address = [](const std::byte* to) { return reinterpret_cast<uintptr_t>(to); };
+  if (address(run.out) % kPiece != 0) move<kPiece>(run.out, run.sources[0]);
   const std::byte* last_piece = nullptr;
-  for_each_row<Position>(block, [&](const Row& row, bool is_first, bool is_last) HWY_ATTR {
-    const auto stream = [&](int64_t at) HWY_ATTR {
-      hn::Stream(hn::LoadU(tag, lanes_at(row.from, at)), tag, lanes_at(row.to, at));
-    };
-    const auto shifted = [&](const std::byte* piece, int64_t down) HWY_ATTR {
-      return hn::TableLookupBytesOr0(hn::LoadU(tag, lanes_at(piece, 0)),
-                                     hn::LoadU(tag, &kShifts[kPiece + down]));
-    };
-    int64_t at = -reinterpret_cast<uintptr_t>(row.to) % kPiece;
-    if (at != 0 && is_first) {
-      move<kPiece>(row.to, row.from);
-    } else if (at != 0) {
+  run.for_each_row([&](const Row& row) HWY_ATTR {
+    int64_t at = -address(row.to) % kPiece;
+    if (at != 0 && last_piece != nullptr) {
       hn::Stream(hn::Or(shifted(last_piece, at), shifted(row.from, at - kPiece)), tag,
                  lanes_at(row.to, at) - kPiece);
     }
-    __builtin_prefetch(row.later);
-    for (; at + kLine <= row.bytes; at += kLine) {
-      row.fetch_for(at + kLine - 1);
-      HWY_UNROLL(4)
-      for (int64_t piece = 0; piece < kLine; piece += kPiece) stream(at + piece);
+    // Whole vectors where they can be: with fewer stores, the core sees further ahead.
+    for (; address(row.to + at) % kVectorSize != 0 && at + kPiece <= row.bytes; at += kPiece) {
+      stream<kPiece>(row, at);
     }
-    if (at != row.bytes) row.fetch_for(row.bytes - 1);
-    for (; at + kPiece <= row.bytes; at += kPiece) stream(at);
+    at = row.for_each_line(at, [&](int64_t line) HWY_ATTR { stream<kLine>(row, line); });
+    for (; at + kPiece <= row.bytes; at += kPiece) stream<kPiece>(row, at);
     last_piece = row.from + row.bytes - kPiece;
-    if (is_last && at != row.bytes) move<kPiece>(row.to + row.bytes - kPiece, last_piece);
   });
-  hwy::FlushStream();
+  std::byte* end = run.out + (run.count * run.bytes);
+  if (address(end) % kPiece != 0) move<kPiece>(end - kPiece, last_piece);
+}
+
+// Addresses are worked out a batch at a time, which leaves the copying loop few enough variables
+// to keep them in registers. A spill between streaming stores would have to wait for them.
+template <typename Position, bool Streams>
+void gather_rows(const GatherBlock& block) {
+  constexpr int64_t kBatch = 512;
+  constexpr int64_t kMostAhead = kRowLookAhead / kLine;
+  const int64_t ahead = std::min(block.ahead, kMostAhead);
+  std::array<const std::byte*, kBatch + kMostAhead> sources;
+  int64_t unlisted = block.count * block.lines;
+  int64_t next = 0;
+  int64_t listed = 0;  // Those that are only there to be fetched come after these.
+  Cursor<Position> cursor(block);
+  for (int64_t i = 0; i < ahead; ++i) fetch(sources[i] = cursor.take());
+  for (int64_t number = 0; number < block.lines; ++number) {
+    for (int64_t done = 0; done < block.count;) {
+      if (next == listed) {
+        std::memmove(sources.data(), sources.data() + listed, ahead * sizeof(const std::byte*));
+        next = 0;
+        listed = std::min(kBatch, unlisted);
+        unlisted -= listed;
+        for (int64_t i = 0; i < listed; ++i) sources[ahead + i] = cursor.take();
+      }
+      const int64_t count = std::min(block.count - done, listed - next);
+      std::byte* out = block.out + (number * block.line.out) + (done * block.cell.out);
+      (Streams ? stream_run
+               : copy_run)({&sources[next], count, ahead, block.cell_bytes, out, block.cell.out});
+      next += count;
+      done += count;
+    }
+  }
+  if constexpr (Streams) hwy::FlushStream();
 }
 
 template <typename Position>
 void add_for(KernelList& list) {
   const KernelTraits traits{.offset_bits = 8 * sizeof(Position)};
-  add_kernel(list, kGatherRows, traits, gather_rows<Position>);
-  add_kernel(list, kStreamRows, traits, stream_rows<Position>);
+  add_kernel(list, kGatherRows, traits, gather_rows<Position, false>);
+  add_kernel(list, kStreamRows, traits, gather_rows<Position, true>);
 }
 
 void add_all(KernelList& list) {

@@ -1,4 +1,4 @@
-// Cells that fit in a lane, a vector at a time.
+// Cells that fit in a lane, and fill the output without gaps.
 #include "kernels/gather/gather_kernels.hpp"
 #include "kernels/simd/families.hpp"
 
@@ -33,9 +33,8 @@ HWY_INLINE void walk_line(const GatherBlock& block, int64_t number, MoveStep mov
   }
 }
 
-// No instruction gathers lanes narrower than 4 bytes.
 template <size_t Width>
-void gather_narrow_lanes(const GatherBlock& block) {
+void gather_scalars(const GatherBlock& block) {
   const int64_t axis_stride = block.axis_stride;
   const int64_t table_step = block.cell.table;
   const auto walk = [&](auto offset_of) HWY_ATTR {
@@ -58,7 +57,7 @@ void gather_narrow_lanes(const GatherBlock& block) {
 }
 
 template <typename Lane>
-void gather_lanes(const GatherBlock& block) {
+void gather_vectors(const GatherBlock& block) {
   constexpr int64_t kLanes = kVectorSize / sizeof(Lane);
   const Tag<Lane> tag;
   const hn::Rebind<int32_t, Tag<Lane>> offset_tag;
@@ -99,68 +98,90 @@ HWY_INLINE auto load_positions(const int32_t* positions) {
   }
 }
 
-// For each byte of one vector of cells, its offset in the table.
+// Narrow cells are looked up as bytes, in parts of 16.
 template <size_t Width>
-HWY_INLINE Bytes load_byte_offsets(const int32_t* positions) {
-  using Lane = hwy::UnsignedFromSize<Width>;
-  const Vec<Lane> lanes = load_positions<Width>(positions);
-  if constexpr (Width == 1) {
-    return lanes;
-  } else {
-    return as<uint8_t>(
-        hn::Add(hn::Mul(lanes, splat<Lane>(0x01010101 * Width)), splat<Lane>(0x03020100)));
-  }
-}
+struct ByteShuffle {
+  using Key = uint8_t;
+  static constexpr int64_t kPartKeys = 16;
 
-// A byte shuffle looks up 16 bytes, so each byte takes the answer of the part that holds it.
-template <size_t Width>
+  static HWY_INLINE Bytes load_keys(const int32_t* positions) {
+    if constexpr (Width == 1) {
+      return load_positions<1>(positions);
+    } else {
+      return as<Key>(hn::Add(hn::Mul(load_positions<2>(positions), splat<uint16_t>(0x0202)),
+                             splat<uint16_t>(0x0100)));
+    }
+  }
+  static HWY_INLINE Bytes look_up(const Key* part, Bytes keys) {
+    return hn::TableLookupBytes(hn::LoadDup128(Tag<Key>(), part), keys);
+  }
+};
+
+struct LaneShuffle {
+  using Key = uint32_t;
+  static constexpr int64_t kPartKeys = kVectorSize / sizeof(Key);
+
+  static HWY_INLINE Vec<Key> load_keys(const int32_t* positions) {
+    return load_positions<sizeof(Key)>(positions);
+  }
+  static HWY_INLINE Vec<Key> look_up(const Key* part, Vec<Key> keys) {
+    return hn::TableLookupLanes(hn::Load(Tag<Key>(), part), hn::IndicesFromVec(Tag<Key>(), keys));
+  }
+};
+
+// A shuffle reaches one part of the table, so each lane takes the answer of the part that has it.
+template <size_t Width, typename Shuffle>
 void shuffle_table(const GatherBlock& block) {
-  constexpr int64_t kPartBytes = 16;
-  constexpr int64_t kStep = 2 * std::max<int64_t>(kVectorSize / Width, kCellsPerSweepStep / 2);
-  constexpr size_t kVectors = kStep * Width / kVectorSize;
-  const Tag<uint8_t> tag;
-  const int64_t table_bytes = block.bound * Width;
-  alignas(kPartBytes) std::array<uint8_t, kLargestShuffledTable> table{};
+  using Key = typename Shuffle::Key;
+  constexpr int64_t kPartKeys = Shuffle::kPartKeys;
+  constexpr size_t kVectors = 4;
+  constexpr int64_t kCells = kVectorSize / Width;
+  const int64_t table_keys = block.bound * Width / sizeof(Key);
+  alignas(kVectorSize) std::array<Key, kLargestShuffledTable / sizeof(Key)> table{};
   const auto move_step = [&](const Line<int32_t>& line, int64_t first) HWY_ATTR {
-    std::array<Bytes, kVectors> parts;
-    std::array<Bytes, kVectors> offsets;
-    std::array<Bytes, kVectors> cells;
+    std::array<Vec<Key>, kVectors> parts;
+    std::array<Vec<Key>, kVectors> keys;
+    std::array<Vec<Key>, kVectors> cells;
     HWY_UNROLL(4)
     for (size_t i = 0; i < kVectors; ++i) {
-      const Bytes whole =
-          load_byte_offsets<Width>(line.positions + first + (i * kVectorSize / Width));
-      offsets[i] = hn::And(whole, splat<uint8_t>(kPartBytes - 1));
-      parts[i] = hn::Xor(whole, offsets[i]);
-      cells[i] = hn::TableLookupBytes(hn::LoadDup128(tag, table.data()), offsets[i]);
+      const Vec<Key> whole = Shuffle::load_keys(line.positions + first + (i * kCells));
+      keys[i] = hn::And(whole, splat<Key>(kPartKeys - 1));
+      parts[i] = hn::Xor(whole, keys[i]);
+      cells[i] = Shuffle::look_up(table.data(), keys[i]);
     }
-    Bytes start = hn::Zero(tag);
-    for (int64_t at = kPartBytes; at < table_bytes; at += kPartBytes) {
-      const Bytes part = hn::LoadDup128(tag, &table[at]);
-      start = hn::Add(start, splat<uint8_t>(kPartBytes));
+    Vec<Key> part = splat<Key>(0);
+    for (int64_t at = kPartKeys; at < table_keys; at += kPartKeys) {
+      part = hn::Add(part, splat<Key>(kPartKeys));
       HWY_UNROLL(4)
       for (size_t i = 0; i < kVectors; ++i) {
-        cells[i] = hn::IfThenElse(hn::Eq(parts[i], start), hn::TableLookupBytes(part, offsets[i]),
-                                  cells[i]);
+        cells[i] =
+            hn::IfThenElse(hn::Eq(parts[i], part), Shuffle::look_up(&table[at], keys[i]), cells[i]);
       }
     }
-    WholeWindow<kVectors>{first * Width}.store(cells, line.out);
+    HWY_UNROLL(4)
+    for (size_t i = 0; i < kVectors; ++i) {
+      hn::StoreU(as<uint8_t>(cells[i]), Tag<uint8_t>(),
+                 lanes_at(line.out, (first * Width) + (i * kVectorSize)));
+    }
   };
   for (int64_t number = 0; number < block.lines; ++number) {
     if (number == 0 || block.line.table != 0) {
-      std::memcpy(table.data(), block.table + (number * block.line.table), table_bytes);
+      std::memcpy(table.data(), block.table + (number * block.line.table), block.bound * Width);
     }
-    walk_line<Width, kStep>(block, number, move_step);
+    walk_line<Width, kVectors * kCells>(block, number, move_step);
   }
 }
 
 void add_all(KernelList& list) {
-  add_kernel(list, kGatherLanes, {.width = 1}, gather_narrow_lanes<1>);
-  add_kernel(list, kGatherLanes, {.width = 2}, gather_narrow_lanes<2>);
-  add_kernel(list, kGatherLanes, {.width = 4}, gather_lanes<int32_t>);
-  add_kernel(list, kGatherLanes, {.width = 8}, gather_lanes<int64_t>);
-  add_kernel(list, kShuffleTable, {.width = 1}, shuffle_table<1>);
-  add_kernel(list, kShuffleTable, {.width = 2}, shuffle_table<2>);
-  add_kernel(list, kShuffleTable, {.width = 4}, shuffle_table<4>);
+  add_kernel(list, kGatherScalars, {.width = 1}, gather_scalars<1>);
+  add_kernel(list, kGatherScalars, {.width = 2}, gather_scalars<2>);
+  add_kernel(list, kGatherScalars, {.width = 4}, gather_scalars<4>);
+  add_kernel(list, kGatherScalars, {.width = 8}, gather_scalars<8>);
+  add_kernel(list, kGatherVectors, {.width = 4}, gather_vectors<int32_t>);
+  add_kernel(list, kGatherVectors, {.width = 8}, gather_vectors<int64_t>);
+  add_kernel(list, kShuffleTable, {.width = 1}, shuffle_table<1, ByteShuffle<1>>);
+  add_kernel(list, kShuffleTable, {.width = 2}, shuffle_table<2, ByteShuffle<2>>);
+  add_kernel(list, kShuffleTable, {.width = 4}, shuffle_table<4, LaneShuffle>);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "ops/gather/cells.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 #include "base/sizes.hpp"
 
@@ -14,11 +16,14 @@ constexpr int64_t kSmallTile = 256;
 
 // In the order of out, so that it is written from front to back.
 Loops sorted_loops(const GatherProblem& problem, int64_t index_bytes) {
-  const auto distance = [](const Loop& loop) { return std::abs(loop.data); };
-  Loops given = problem.loops;
+  std::array<const Loop*, RF_MAX_DIMS> order;
+  const std::span given(order.data(), problem.loops.size());
+  std::iota(given.begin(), given.end(), problem.loops.begin());
+  const auto distance = [](const Loop* loop) { return std::abs(loop->data); };
   Loops loops;
-  for (Loop& loop : given) {
-    std::swap(loop, *std::ranges::max_element(&loop, given.end(), {}, distance));
+  for (auto next = given.begin(); next != given.end(); ++next) {
+    std::iter_swap(next, std::ranges::max_element(next, given.end(), {}, distance));
+    const Loop& loop = **next;
     append_loop(loops, {loop.size, loop.table * problem.width, loop.index * index_bytes,
                         loop.data * problem.width});
   }
@@ -38,13 +43,10 @@ Loop* innermost(Loops& loops) { return loops.empty() ? loops.end() : &loops.back
 
 // The loop that uses the rest of the cache lines that the inner loop only grazes, if there is one.
 Loop* find_crosswise(Cells& cells) {
-  const auto x_distance = [&](const Loop& loop) {
-    return std::abs(loop.table) + (loop.index == 0 ? 0 : std::abs(cells.axis_stride));
-  };
   if (cells.bytes >= kLine) return cells.outer.end();
   return std::ranges::find_if(cells.outer, [&](const Loop& loop) {
-    return (x_distance(cells.inner) >= kLine && loop.index == 0 && loop.table != 0 &&
-            x_distance(loop) < kLine) ||
+    return (cells.distance_in_x(cells.inner) >= kLine && loop.index == 0 && loop.table != 0 &&
+            cells.distance_in_x(loop) < kLine) ||
            (std::abs(cells.inner.index) >= kLine && loop.index != 0 &&
             std::abs(loop.index) < kLine);
   });
@@ -88,28 +90,23 @@ int64_t Cells::footprint() const {
   return span;
 }
 
-Cells arrange_cells(const GatherProblem& problem) {
-  const int64_t index_bytes = kernels::index_bytes(problem.rule.dtype);
-  Cells cells{.bytes = problem.width,
-              .count = problem.count,
-              .axis_stride = problem.axis_stride * problem.width,
-              .index_bytes = index_bytes,
-              .rule = problem.rule,
-              .inner = {},
-              .lines = {},
-              .outer = sorted_loops(problem, index_bytes),
-              .crosswise = false};
-  if (!cells.outer.empty()) {
-    const Loop last = cells.outer.back();
-    if (last.index == 0 && last.table == cells.bytes && last.data == cells.bytes) {
-      cells.bytes *= last.size;
-      cells.count /= last.size;
-      cells.outer.pop_back();
+Cells::Cells(const GatherProblem& problem)
+    : bytes(problem.width),
+      count(problem.count),
+      axis_stride(problem.axis_stride * problem.width),
+      index_bytes(kernels::index_bytes(problem.rule.dtype)),
+      rule(problem.rule),
+      outer(sorted_loops(problem, index_bytes)) {
+  if (!outer.empty()) {
+    const Loop last = outer.back();
+    if (last.index == 0 && last.table == bytes && last.data == bytes) {
+      bytes *= last.size;
+      count /= last.size;
+      outer.pop_back();
     }
   }
-  cells.inner = take(cells.outer, innermost(cells.outer));
-  choose_lines(cells);
-  return cells;
+  inner = take(outer, innermost(outer));
+  choose_lines(*this);
 }
 
 }  // namespace rf::ops::gather

@@ -4,6 +4,7 @@
 // its rows evict each other, and all lines are gathered from there before the next strip.
 #include <algorithm>
 
+#include "ops/gather/kernel_choice.hpp"
 #include "ops/gather/tiled_gather.hpp"
 #include "ops/gather/variants.hpp"
 
@@ -53,15 +54,8 @@ bool copies_rows(const Cells& cells) {
   return cells.inner.index == 0 && cells.inner.data == cells.bytes;
 }
 
-kernels::Gather* row_kernel(const Cells& cells, Planner& planner) {
-  return planner.kernel(kernels::kGatherRows,
-                        {.offset_bits = planner.offset_bits(cells.rule.bound)});
-}
-
 kernels::Gather* strip_kernel(const Cells& packed, Planner& planner) {
-  if (copies_rows(packed)) return row_kernel(packed, planner);
-  return fits_lanes(packed, planner) ? lane_kernel(packed, planner)
-                                     : narrow_kernel(packed, planner);
+  return copies_rows(packed) ? row_kernel(packed, planner) : vector_kernel(packed, planner);
 }
 
 class ColumnTiles final : public TiledGather {
@@ -69,7 +63,7 @@ class ColumnTiles final : public TiledGather {
   ColumnTiles(const Cells& cells, const TileShape& shape, Planner& planner)
       : TiledGather(cells, shape, {strip_kernel(packed_cells(cells, shape), planner)}, planner),
         pack_(cells.inner.table == cells.bytes ? row_kernel(cells, planner)
-                                               : narrow_kernel(cells, planner)) {
+                                               : cell_kernel(cells, planner)) {
     Needs& needs = planner.needs;
     needs.worker_bytes =
         round_up(needs.worker_bytes, kLineBytes) + (cells.rule.bound * shape.count * cells.bytes);
@@ -143,7 +137,9 @@ bool serves(const Cells& cells, const Planner& /*planner*/) {
 // Neighbours in a line lie far apart in x, and enough lines follow to pay for packing.
 bool suits(const Cells& cells, const Planner& /*planner*/) {
   constexpr int64_t kRowsPackedPerLine = 4;
-  return (cells.inner.index != 0 || std::abs(cells.inner.table) > std::abs(cells.axis_stride)) &&
+  const bool is_transposed = copies_rows(cells) && std::abs(cells.inner.table) >= kLine &&
+                             std::abs(cells.inner.table) > std::abs(cells.axis_stride);
+  return (cells.inner.index != 0 || is_transposed) &&
          with_picking_lines(cells).lines.size >= cells.rule.bound / kRowsPackedPerLine;
 }
 

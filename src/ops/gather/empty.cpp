@@ -1,5 +1,8 @@
 // Nothing is read from x. Either out is empty, and the indices are only checked, or the axis is
 // empty, and every index is outside it.
+#include <algorithm>
+
+#include "kernels/gather/gather_kernels.hpp"
 #include "ops/gather/variants.hpp"
 
 namespace rf::ops::gather {
@@ -7,13 +10,16 @@ namespace {
 
 class CheckOnly final : public Work {
  public:
-  CheckOnly(const GatherProblem& problem, Planner& planner)
-      : rule_(problem.rule),
+  CheckOnly(const Cells& cells, Planner& planner)
+      : rule_(cells.rule),
         check_(planner.kernel(kernels::kCheckIndices,
                               {.index_dtype = static_cast<uint8_t>(rule_.dtype)})) {
-    for (const Loop& loop : problem.loops) {
-      if (loop.index != 0) append_loop(loops_, {loop.size, 0, loop.index, 0});
-    }
+    const auto add = [&](const Loop& loop) {
+      if (loop.index != 0) append_loop(loops_, {loop.size, 0, loop.index / cells.index_bytes, 0});
+    };
+    std::ranges::for_each(cells.outer, add);
+    add(cells.lines);
+    add(cells.inner);
     close_loops(loops_);
   }
 
@@ -39,11 +45,12 @@ class CheckOnly final : public Work {
 // A gather from a table of one zero, with one index, which is zero too.
 class Zeros final : public Work {
  public:
-  Zeros(GatherProblem problem, Planner& planner) {
-    for (Loop& loop : problem.loops) loop.table = loop.index = 0;
-    problem.axis_stride = 0;
-    problem.rule = {RF_I32, RF_INDEX_UNCHECKED, false, 1};
-    fill_ = kStrided.plan(arrange_cells(problem), planner);
+  Zeros(Cells cells, Planner& planner) {
+    // An empty x has no strides, so each cell is one element.
+    for (Loop& loop : cells.outer) loop.index = 0;
+    cells.lines.index = cells.inner.index = 0;
+    cells.rule = {RF_I32, RF_INDEX_UNCHECKED, false, 1};
+    fill_ = kStrided.plan(cells, planner);
   }
 
   [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {
@@ -57,15 +64,11 @@ class Zeros final : public Work {
 
 }  // namespace
 
-bool is_empty(const GatherProblem& problem, const Planner& /*planner*/) {
-  return problem.count == 0 || problem.rule.bound == 0;
-}
-
-std::unique_ptr<Work> plan_empty(const GatherProblem& problem, Planner& planner) {
-  if (problem.count == 0 || problem.rule.out_of_range == RF_INDEX_ERROR) {
-    return std::make_unique<CheckOnly>(problem, planner);
+std::unique_ptr<Work> plan_empty(const Cells& cells, Planner& planner) {
+  if (cells.count == 0 || cells.rule.out_of_range == RF_INDEX_ERROR) {
+    return std::make_unique<CheckOnly>(cells, planner);
   }
-  return std::make_unique<Zeros>(problem, planner);
+  return std::make_unique<Zeros>(cells, planner);
 }
 
 }  // namespace rf::ops::gather

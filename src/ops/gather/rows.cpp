@@ -1,8 +1,9 @@
-// Each index picks a row. The time goes in waiting for rows that lie anywhere in memory, so they
-// are fetched well before they are copied. An output that would not stay in cache bypasses it,
+// Each index picks a row. The time goes in waiting for rows that lie anywhere in memory, so long
+// ones are fetched well before they are copied. An output that would not stay in cache bypasses it,
 // which saves reading every line before it is overwritten.
 #include <algorithm>
 
+#include "ops/gather/kernel_choice.hpp"
 #include "ops/gather/tiled_gather.hpp"
 #include "ops/gather/variants.hpp"
 
@@ -23,21 +24,23 @@ bool has_whole_rows(const Cells& cells, const Planner& /*planner*/) {
   return cells.bytes >= kernels::kShortestStreamedRow;
 }
 
+// Streaming a short row takes more instructions than it saves, unless the core waits anyway.
 bool suits_whole_rows(const Cells& cells, const Planner& planner) {
-  return cells.bytes > kernels::kWidestNarrowCell || (!cells.crosswise && streams(cells, planner));
+  if (!is_narrow(cells, planner)) return true;
+  return !cells.crosswise && streams(cells, planner) &&
+         (cells.bytes >= int64_t{kLineBytes} ||
+          static_cast<size_t>(cells.footprint()) > planner.machine().caches.last_level);
 }
 
 std::unique_ptr<Work> plan_whole_rows(const Cells& cells, Planner& planner) {
-  const kernels::KernelTraits traits{.offset_bits = planner.offset_bits(cells.rule.bound)};
-  Method method{planner.kernel(kernels::kGatherRows, traits)};
-  if (streams(cells, planner))
-    method.streaming_kernel = planner.kernel(kernels::kStreamRows, traits);
+  Method method{row_kernel(cells, planner)};
+  if (streams(cells, planner)) {
+    method.streaming_kernel = planner.kernel(
+        kernels::kStreamRows, {.offset_bits = planner.offset_bits(cells.rule.bound)});
+  }
   method.ahead = divide_up(kernels::kRowLookAhead, std::max<int64_t>(cells.bytes, kLineBytes));
+  method.ahead = std::min(method.ahead, cells.count - 1);
   return plan_tiles(cells, method, planner);
-}
-
-bool has_narrow_rows(const Cells& cells, const Planner& /*planner*/) {
-  return cells.bytes <= kernels::kWidestNarrowCell;
 }
 
 bool suits_narrow_rows(const Cells& cells, const Planner& /*planner*/) {
@@ -45,13 +48,12 @@ bool suits_narrow_rows(const Cells& cells, const Planner& /*planner*/) {
 }
 
 std::unique_ptr<Work> plan_narrow_rows(const Cells& cells, Planner& planner) {
-  const int64_t ahead = kernels::kRowLookAhead / std::max<int64_t>(cells.bytes, kLineBytes);
-  return plan_tiles(cells, {.kernel = narrow_kernel(cells, planner), .ahead = ahead}, planner);
+  return plan_tiles(cells, {scalar_kernel(cells, planner)}, planner);
 }
 
 }  // namespace
 
 const CellVariant kWholeRows{has_whole_rows, suits_whole_rows, plan_whole_rows};
-const CellVariant kNarrowRows{has_narrow_rows, suits_narrow_rows, plan_narrow_rows};
+const CellVariant kNarrowRows{is_narrow, suits_narrow_rows, plan_narrow_rows};
 
 }  // namespace rf::ops::gather

@@ -1,15 +1,9 @@
 #include "ops/gather/tiled_gather.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace rf::ops::gather {
 namespace {
-
-// Enough that threads finish close together.
-constexpr int64_t kTasksPerThread = 16;
-// Resolving and moving a cell takes about as long as copying this many bytes.
-constexpr int64_t kBytesPerCell = 16;
 
 int64_t sweep_steps(int64_t cells) { return divide_up(cells, kernels::kCellsPerSweepStep); }
 
@@ -31,10 +25,7 @@ kernels::Sweep sweep_over(const std::byte* start, int64_t line_stride, int64_t c
 TiledGather::TiledGather(const Cells& cells, const TileShape& shape, const Method& method,
                          Planner& planner)
     : tiles_(cells, shape), resolver_(cells, shape, planner), method_(method) {
-  // In doubles, since the product of sizes below 2^60 may not fit.
-  const double per_cell = (2 * cells.bytes) + kBytesPerCell;
-  const auto traffic = static_cast<int64_t>(std::min(per_cell * cells.count, 0x1p62));
-  const int64_t threads = std::min<int64_t>(planner.threads_for(traffic), tiles_.size());
+  const int64_t threads = std::min<int64_t>(threads_for(cells, planner), tiles_.size());
   if (threads > 1) tasks_ = std::min(tiles_.size(), threads * kTasksPerThread);
   planner.needs = {.threads = static_cast<int>(threads), .worker_bytes = resolver_.scratch_bytes()};
 }
@@ -108,16 +99,8 @@ void TiledGather::aim_sweeps(const Buffers& buffers, const Tile& tile, const Til
   }
 }
 
-kernels::Gather* narrow_kernel(const Cells& cells, Planner& planner) {
-  kernels::KernelTraits traits{.offset_bits = planner.offset_bits(cells.rule.bound)};
-  const auto size = static_cast<uint8_t>(std::bit_ceil<uint64_t>(cells.bytes));
-  (size == cells.bytes && size <= kernels::kWidestElement ? traits.width : traits.shape) = size;
-  return planner.kernel(kernels::kGatherCells, traits);
-}
-
 std::unique_ptr<Work> plan_tiles(const Cells& cells, const Method& method, Planner& planner) {
-  return std::make_unique<TiledGather>(cells, usual_tile_shape(cells, planner.machine()), method,
-                                       planner);
+  return std::make_unique<TiledGather>(cells, usual_tile_shape(cells, planner), method, planner);
 }
 
 }  // namespace rf::ops::gather

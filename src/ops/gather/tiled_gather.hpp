@@ -49,9 +49,6 @@ class TiledGather : public Work {
   Method method_;
 };
 
-// The kernel for cells of up to kWidestNarrowCell bytes, with any steps.
-[[nodiscard]] kernels::Gather* narrow_kernel(const Cells& cells, Planner& planner);
-
 // A gather with the usual tiles.
 [[nodiscard]] std::unique_ptr<Work> plan_tiles(const Cells& cells, const Method& method,
                                                Planner& planner);

@@ -7,27 +7,40 @@
 namespace rf::ops::gather {
 namespace {
 
+constexpr int64_t kLine = kLineBytes;
 // The positions of a tile, and the list of those that are outside, must fit in scratch.
 constexpr int64_t kMostPositions = kFixedScratchBytes / 32;
 
 }  // namespace
 
-TileShape usual_tile_shape(const Cells& cells, const Machine& machine) {
+int threads_for(const Cells& cells, const Planner& planner) {
+  // Resolving and moving a cell takes about as long as copying this many bytes.
+  constexpr int64_t kBytesPerCell = 16;
+  const int64_t count = std::min(cells.count, int64_t{1} << 56);  // Against overflow.
+  return planner.threads_for(count * ((2 * cells.bytes) + kBytesPerCell));
+}
+
+TileShape usual_tile_shape(const Cells& cells, const Planner& planner) {
+  const Machine& machine = planner.machine();
   const auto first_level = static_cast<int64_t>(machine.caches.first_level);
   const auto second_level = static_cast<int64_t>(machine.caches.second_level);
-  const int64_t most_bytes = std::max(machine.bytes_per_thread / 2, kernels::kWidestNarrowCell);
+  // Fetching ahead starts anew in each tile, so one of long rows takes up to a whole task.
+  const int64_t task_bytes =
+      cells.count * cells.bytes / (threads_for(cells, planner) * kTasksPerThread);
+  const int64_t most_bytes =
+      std::max({task_bytes, machine.bytes_per_thread / 2, kernels::kWidestNarrowCell});
   const int64_t bytes = std::min(cells.bytes, most_bytes);
   const int64_t most_cells =
       std::clamp<int64_t>(std::min(first_level / 16, most_bytes / bytes), 1, kMostPositions);
   int64_t count = most_cells;
   bool downwards = false;
   if (cells.crosswise) {
-    // The cache lines that one line of the tile grazes are still there for the next.
-    const bool is_far =
-        std::abs(cells.inner.table) + std::abs(cells.inner.index) + std::abs(cells.inner.data) +
-            (cells.inner.index != 0 && cells.lines.index == 0 ? std::abs(cells.axis_stride) : 0) >
-        256;
-    count = std::clamp<int64_t>(first_level / (is_far ? 512 : 128), 1, most_cells);
+    // The cache lines that one line of the tile grazes must still be there for the next. Far apart,
+    // they may all fall into a few sets.
+    const int64_t step =
+        cells.distance_in_x(cells.inner) + std::abs(cells.inner.index) + std::abs(cells.inner.data);
+    count = step > 4 * kLine ? std::max<int64_t>(kLine / bytes, 16) : first_level / (2 * kLine);
+    count = std::clamp<int64_t>(count, 1, most_cells);
   } else if (cells.lines.index == 0 && cells.lines.size > 1 && bytes <= kernels::kWidestElement) {
     const int64_t shared = std::clamp<int64_t>(second_level / 32, 1, kMostPositions);
     // Going down reads each line's table again for each column of tiles.

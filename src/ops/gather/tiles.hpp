@@ -8,6 +8,11 @@
 
 namespace rf::ops::gather {
 
+// Enough that threads finish close together.
+inline constexpr int64_t kTasksPerThread = 16;
+
+[[nodiscard]] int threads_for(const Cells& cells, const Planner& planner);
+
 // The most that a tile takes.
 struct TileShape {
   int64_t bytes;  // Of each cell. The last piece of a cell also takes what is left over.
@@ -18,7 +23,7 @@ struct TileShape {
 };
 
 // Positions stay in the nearest cache, and are resolved once if all lines share them.
-[[nodiscard]] TileShape usual_tile_shape(const Cells& cells, const Machine& machine);
+[[nodiscard]] TileShape usual_tile_shape(const Cells& cells, const Planner& planner);
 
 struct Tile {
   // Where it starts in each tensor, in bytes.
