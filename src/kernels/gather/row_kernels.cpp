@@ -41,7 +41,9 @@ class Cursor {
   int64_t cell_ = 0;
 };
 
-HWY_INLINE void fetch(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
+HWY_INLINE uintptr_t address(const std::byte* byte) { return reinterpret_cast<uintptr_t>(byte); }
+
+HWY_INLINE void fetch(const std::byte* byte) { __builtin_prefetch(byte, 0, 2); }
 
 struct Row {
   std::byte* to;
@@ -67,8 +69,7 @@ struct Row {
       copy(at);
     }
     if (at != bytes) fetch(ahead + at);
-    if (at != bytes || reinterpret_cast<uintptr_t>(ahead + at) % kLine != 0)
-      fetch(ahead + bytes - 1);
+    if (at != bytes || address(ahead + at) % kLine != 0) fetch(ahead + bytes - 1);
     return at;
   }
 };
@@ -98,7 +99,7 @@ HWY_NOINLINE void copy_run(const Run run) {
       return;
     }
     // Between the two ends, no store straddles two lines.
-    int64_t at = -reinterpret_cast<uintptr_t>(row.to) % kVectorSize;
+    int64_t at = -address(row.to) % kVectorSize;
     if (at != 0) move<kVectorSize>(row.to, row.from);
     at = row.for_each_line(
         at, [&](int64_t line) HWY_ATTR { move<kLine>(row.to + line, row.from + line); });
@@ -113,6 +114,17 @@ HWY_INLINE void stream(const Row& row, int64_t at) {
   for (size_t part = 0; part < Size; part += std::min(Size, kVectorSize)) {
     hn::Stream(hn::LoadU(tag, lanes_at(row.from + at, part)), tag, lanes_at(row.to + at, part));
   }
+}
+
+// For rows that are whole lines of the output, and no longer than the distance of fetching.
+HWY_NOINLINE void stream_lines(const Run run) {
+  run.for_each_row([](const Row& row) HWY_ATTR {
+    for (int64_t at = 0; at < row.bytes; at += kLine) {
+      fetch(row.later + at);
+      stream<kLine>(row, at);
+    }
+    if (address(row.later) % kLine != 0) fetch(row.later + row.bytes);
+  });
 }
 
 // A streaming store must be aligned, and is slow unless its whole line is streamed. So the output
@@ -131,7 +143,6 @@ HWY_NOINLINE void stream_run(const Run run) {
     return hn::TableLookupBytesOr0(hn::LoadU(tag, lanes_at(piece, 0)),
                                    hn::LoadU(tag, &kShifts[kPiece + down]));
   };
-  const auto address = [](const std::byte* to) { return reinterpret_cast<uintptr_t>(to); };
   if (address(run.out) % kPiece != 0) move<kPiece>(run.out, run.sources[0]);
   const std::byte* last_piece = nullptr;
   run.for_each_row([&](const Row& row) HWY_ATTR {
@@ -176,8 +187,14 @@ void gather_rows(const GatherBlock& block) {
       }
       const int64_t count = std::min(block.count - done, listed - next);
       std::byte* out = block.out + (number * block.line.out) + (done * block.cell.out);
-      (Streams ? stream_run
-               : copy_run)({&sources[next], count, ahead, block.cell_bytes, out, block.cell.out});
+      const Run run{&sources[next], count, ahead, block.cell_bytes, out, block.cell.out};
+      if constexpr (!Streams) {
+        copy_run(run);
+      } else if ((address(out) | run.bytes) % kLine == 0 && run.bytes <= kRowLookAhead) {
+        stream_lines(run);
+      } else {
+        stream_run(run);
+      }
       next += count;
       done += count;
     }

@@ -32,7 +32,7 @@ Cells with_picking_lines(Cells cells) {
 
 TileShape strip_shape(const Cells& cells, const Machine& machine) {
   // Indices and output come in runs of a strip's width, and memory is slow for short runs.
-  const int64_t shortest_run = std::min<int64_t>(256, machine.caches.first_level / 16);
+  const int64_t shortest_run = std::min<int64_t>(4 * kLine, machine.caches.first_level / 16);
   const int64_t cached = machine.caches.second_level / 2 / cells.rule.bound;
   int64_t row_bytes = std::min(std::max(cached, shortest_run), kMostPackedBytes / cells.rule.bound);
   if (row_bytes > kLine) row_bytes = round_down(row_bytes, kLine);

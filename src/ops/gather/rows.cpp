@@ -28,7 +28,7 @@ bool has_whole_rows(const Cells& cells, const Planner& /*planner*/) {
 bool suits_whole_rows(const Cells& cells, const Planner& planner) {
   if (!is_narrow(cells, planner)) return true;
   return !cells.crosswise && streams(cells, planner) &&
-         (cells.bytes >= int64_t{kLineBytes} ||
+         (cells.bytes == kernels::kWidestNarrowCell ||
           static_cast<size_t>(cells.footprint()) > planner.machine().caches.last_level);
 }
 

@@ -30,6 +30,7 @@ TileShape usual_tile_shape(const Cells& cells, const Planner& planner) {
   const int64_t most_bytes =
       std::max({task_bytes, machine.bytes_per_thread / 2, kernels::kWidestNarrowCell});
   const int64_t bytes = std::min(cells.bytes, most_bytes);
+  // 32-bit positions take a quarter of the nearest cache.
   const int64_t most_cells =
       std::clamp<int64_t>(std::min(first_level / 16, most_bytes / bytes), 1, kMostPositions);
   int64_t count = most_cells;
@@ -39,9 +40,11 @@ TileShape usual_tile_shape(const Cells& cells, const Planner& planner) {
     // they may all fall into a few sets.
     const int64_t step =
         cells.distance_in_x(cells.inner) + std::abs(cells.inner.index) + std::abs(cells.inner.data);
-    count = step > 4 * kLine ? std::max<int64_t>(kLine / bytes, 16) : first_level / (2 * kLine);
+    const int64_t fewest = std::max(kLine / bytes, kernels::kCellsPerSweepStep);
+    count = step > 4 * kLine ? fewest : first_level / (2 * kLine);
     count = std::clamp<int64_t>(count, 1, most_cells);
   } else if (cells.lines.index == 0 && cells.lines.size > 1 && bytes <= kernels::kWidestElement) {
+    // Positions that many lines share are worth keeping, in an eighth of the second level.
     const int64_t shared = std::clamp<int64_t>(second_level / 32, 1, kMostPositions);
     // Going down reads each line's table again for each column of tiles.
     downwards = cells.inner.size <= shared || cells.line_footprint() <= shared * bytes;

@@ -39,6 +39,13 @@ TEST(Gather, RowsOfEveryLengthUpToThreeLines) {
   }
 }
 
+// The seed decides whether the output starts a cache line.
+TEST(Gather, RowsThatAreWholeLines) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    expect_right(gather(make_layout(RF_F32, {9, seed % 2 == 0 ? 16 : 48}), 100), seed);
+  }
+}
+
 TEST(Gather, RowsAroundTheDistanceOfFetching) {
   for (const int64_t excess : {-1, 64, 65, 200, 9001}) {
     expect_right(gather(make_layout(RF_U8, {3, kernels::kRowLookAhead + excess}), 5), excess);

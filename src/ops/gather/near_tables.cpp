@@ -1,8 +1,8 @@
 // Gathers whose table is close at hand, so that the time goes in instructions, not in waiting.
 //
-//   register_table  The table is a few vectors, and byte shuffles look up a vector of cells at
-//   once. cached_table    All of x stays in the second-level cache. last_axis       Each line has
-//   its own row of x, which is fetched whole during the line before.
+// - register_table: the table is a few vectors, and shuffles look up a vector of cells at once.
+// - cached_table: all of x stays in the second-level cache.
+// - last_axis: each line has its own row of x, which is fetched whole during the line before.
 #include "ops/gather/kernel_choice.hpp"
 #include "ops/gather/tiled_gather.hpp"
 #include "ops/gather/variants.hpp"
