@@ -25,15 +25,13 @@ void gather_cells(const GatherBlock& block) {
     Line<Position> line(block, number);
     Sweeper sweeper(block, number);
     const auto move_next = [&]() HWY_ATTR {
-      const std::byte* from = line.table + (*line.positions * axis_stride);
+      const std::byte* from = line.source(axis_stride);
       if constexpr (Exact) {
         move<Size>(line.out, from);
       } else {
         move_ends<Size / 2>(line.out, from, bytes);
       }
-      line.table += step.table;
-      line.positions += step.position;
-      line.out += step.out;
+      line.advance(step);
     };
     int64_t done = 0;
     for (; done + kCellsPerSweepStep <= count; done += kCellsPerSweepStep) {

@@ -41,7 +41,8 @@ struct GatherBlock {
   int64_t lines;
   GatherSteps cell;
   GatherSteps line;
-  // Hints. The kernels for rows fetch the one that is this many ahead; the others run the sweeps.
+  // Hints. The kernels for rows fetch the one that is this many ahead, or none if it is 0.
+  // The others run the sweeps.
   int64_t ahead = 0;
   std::array<Sweep, 3> sweeps{};
 };

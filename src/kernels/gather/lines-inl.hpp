@@ -26,6 +26,16 @@ struct Line {
         positions(static_cast<const Position*>(block.positions) + (line * block.line.position)),
         out(block.out + (line * block.line.out)) {}
 
+  HWY_INLINE const std::byte* source(int64_t axis_stride) const {
+    return table + (*positions * axis_stride);
+  }
+
+  HWY_INLINE void advance(const GatherSteps& step) {
+    table += step.table;
+    positions += step.position;
+    out += step.out;
+  }
+
   const std::byte* table;
   const Position* positions;
   std::byte* out;

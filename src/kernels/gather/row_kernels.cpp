@@ -22,11 +22,10 @@ class Cursor {
   HWY_INLINE explicit Cursor(const GatherBlock& block) : block_(block), line_(block, 0) {}
 
   HWY_INLINE const std::byte* take() {
-    const std::byte* source = line_.table + (*line_.positions * block_.axis_stride);
+    const std::byte* source = line_.source(block_.axis_stride);
     if (HWY_LIKELY(cell_ + 1 < block_.count)) {
       ++cell_;
-      line_.table += block_.cell.table;
-      line_.positions += block_.cell.position;
+      line_.advance(block_.cell);
     } else if (number_ + 1 < block_.lines) {
       cell_ = 0;
       line_ = Line<Position>(block_, ++number_);
@@ -92,19 +91,26 @@ struct Run {
   }
 };
 
+template <bool Fetches>
+HWY_INLINE void copy_row(const Row& row) {
+  if (HWY_UNLIKELY(row.bytes < kLine)) {
+    std::memcpy(row.to, row.from, row.bytes);
+    return;
+  }
+  const auto copy = [&](int64_t line) HWY_ATTR { move<kLine>(row.to + line, row.from + line); };
+  // Between the two ends, no store straddles two lines.
+  int64_t at = -address(row.to) % kVectorSize;
+  if (at != 0) move<kVectorSize>(row.to, row.from);
+  if constexpr (Fetches) {
+    at = row.for_each_line(at, copy);
+  } else {
+    for (; at + kLine <= row.bytes; at += kLine) copy(at);
+  }
+  if (at != row.bytes) copy(row.bytes - kLine);
+}
+
 HWY_NOINLINE void copy_run(const Run run) {
-  run.for_each_row([](const Row& row) HWY_ATTR {
-    if (row.bytes < kLine) {
-      std::memcpy(row.to, row.from, row.bytes);
-      return;
-    }
-    // Between the two ends, no store straddles two lines.
-    int64_t at = -address(row.to) % kVectorSize;
-    if (at != 0) move<kVectorSize>(row.to, row.from);
-    at = row.for_each_line(
-        at, [&](int64_t line) HWY_ATTR { move<kLine>(row.to + line, row.from + line); });
-    if (at != row.bytes) move<kLine>(row.to + row.bytes - kLine, row.from + row.bytes - kLine);
-  });
+  run.for_each_row([](const Row& row) HWY_ATTR { copy_row<true>(row); });
 }
 
 template <size_t Size>
@@ -166,7 +172,7 @@ HWY_NOINLINE void stream_run(const Run run) {
 // Addresses are worked out a batch at a time, which leaves the copying loop few enough variables
 // to keep them in registers. A spill between streaming stores would have to wait for them.
 template <typename Position, bool Streams>
-void gather_rows(const GatherBlock& block) {
+void gather_far_rows(const GatherBlock& block) {
   constexpr int64_t kBatch = 512;
   constexpr int64_t kMostAhead = kRowLookAhead / kLine;
   const int64_t ahead = std::min(block.ahead, kMostAhead);
@@ -203,10 +209,25 @@ void gather_rows(const GatherBlock& block) {
 }
 
 template <typename Position>
+void gather_rows(const GatherBlock& block) {
+  if (block.ahead != 0) return gather_far_rows<Position, false>(block);
+  const int64_t bytes = block.cell_bytes;
+  const int64_t axis_stride = block.axis_stride;
+  const GatherSteps step = block.cell;
+  for (int64_t number = 0; number < block.lines; ++number) {
+    Line<Position> line(block, number);
+    for (int64_t left = block.count; left > 0; --left) {
+      copy_row<false>({line.out, line.source(axis_stride), bytes, nullptr});
+      line.advance(step);
+    }
+  }
+}
+
+template <typename Position>
 void add_for(KernelList& list) {
   const KernelTraits traits{.offset_bits = 8 * sizeof(Position)};
-  add_kernel(list, kGatherRows, traits, gather_rows<Position, false>);
-  add_kernel(list, kStreamRows, traits, gather_rows<Position, true>);
+  add_kernel(list, kGatherRows, traits, gather_rows<Position>);
+  add_kernel(list, kStreamRows, traits, gather_far_rows<Position, true>);
 }
 
 void add_all(KernelList& list) {

@@ -38,8 +38,11 @@ std::unique_ptr<Work> plan_whole_rows(const Cells& cells, Planner& planner) {
     method.streaming_kernel = planner.kernel(
         kernels::kStreamRows, {.offset_bits = planner.offset_bits(cells.rule.bound)});
   }
-  method.ahead = divide_up(kernels::kRowLookAhead, std::max<int64_t>(cells.bytes, kLineBytes));
-  method.ahead = std::min(method.ahead, cells.count - 1);
+  if (static_cast<size_t>(cells.footprint()) > planner.machine().caches.second_level) {
+    const int64_t rows =
+        divide_up(kernels::kRowLookAhead, std::max<int64_t>(cells.bytes, kLineBytes));
+    method.ahead = std::min(rows, cells.count);
+  }
   return plan_tiles(cells, method, planner);
 }
 
