@@ -41,6 +41,7 @@ struct GatherBlock {
   int64_t lines;
   GatherSteps cell;
   GatherSteps line;
+  const int32_t* starts = nullptr;  // For kGatherListed.
   // Hints. The kernels for rows fetch the one that is this many ahead, or none if it is 0.
   // The others run the sweeps.
   int64_t ahead = 0;
@@ -70,6 +71,8 @@ inline constexpr int64_t kShortestStreamedRow = 16;
 inline constexpr Routine<Gather> kGatherScalars{"gather_scalars"};
 // The same with gather instructions, for a width of 4 or 8. Offsets within a line fit in 32 bits.
 inline constexpr Routine<Gather> kGatherVectors{"gather_vectors"};
+// As kGatherScalars, but cell i adds starts[i] to the table, and not its steps.
+inline constexpr Routine<Gather> kGatherListed{"gather_listed"};
 inline constexpr int64_t kWidestLane = 8;
 
 // Cells are adjacent in out, each has its own 32-bit position, and a line's table is bound

@@ -13,13 +13,30 @@ HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
+// A cell's offset in its line's table.
+struct SteppedOffsets {
+  HWY_INLINE explicit SteppedOffsets(const GatherBlock& block)
+      : axis_stride(block.axis_stride), table_step(block.cell.table) {}
+
+  HWY_INLINE int64_t operator()(int64_t position, int64_t cell) const {
+    return (position * axis_stride) + (cell * table_step);
+  }
+
+  int64_t axis_stride;
+  int64_t table_step;
+};
+
+template <size_t Width, typename Offsets>
+HWY_INLINE void move_cell(const Line<int32_t>& line, int64_t cell, Offsets offsets) {
+  move<Width>(line.out + (cell * Width), line.table + offsets(line.positions[cell], cell));
+}
+
 // Calls move_step(line, first) for whole steps of Step cells, and moves the rest one by one.
-template <size_t Width, int64_t Step, typename MoveStep>
-HWY_INLINE void walk_line(const GatherBlock& block, int64_t number, MoveStep move_step) {
+template <size_t Width, int64_t Step, typename Offsets, typename MoveStep>
+HWY_INLINE void walk_line(const GatherBlock& block, int64_t number, Offsets offsets,
+                          MoveStep move_step) {
   const Line<int32_t> line(block, number);
   const int64_t count = block.count;
-  const int64_t axis_stride = block.axis_stride;
-  const int64_t table_step = block.cell.table;
   Sweeper sweeper(block, number);
   int64_t done = 0;
   for (; done + Step <= count; done += Step) {
@@ -27,33 +44,36 @@ HWY_INLINE void walk_line(const GatherBlock& block, int64_t number, MoveStep mov
     move_step(line, done);
   }
   if (done < count) sweeper.step();
-  for (; done < count; ++done) {
-    move<Width>(line.out + (done * Width),
-                line.table + (done * table_step) + (line.positions[done] * axis_stride));
+  for (; done < count; ++done) move_cell<Width>(line, done, offsets);
+}
+
+template <size_t Width, typename Offsets>
+HWY_INLINE void walk_scalars(const GatherBlock& block, Offsets offsets) {
+  for (int64_t number = 0; number < block.lines; ++number) {
+    walk_line<Width, kCellsPerSweepStep>(block, number, offsets,
+                                         [&](const Line<int32_t>& line, int64_t first) HWY_ATTR {
+                                           HWY_UNROLL(16)
+                                           for (int64_t i = 0; i < kCellsPerSweepStep; ++i)
+                                             move_cell<Width>(line, first + i, offsets);
+                                         });
   }
 }
 
 template <size_t Width>
 void gather_scalars(const GatherBlock& block) {
-  const int64_t axis_stride = block.axis_stride;
-  const int64_t table_step = block.cell.table;
-  const auto walk = [&](auto offset_of) HWY_ATTR {
-    for (int64_t number = 0; number < block.lines; ++number) {
-      walk_line<Width, kCellsPerSweepStep>(
-          block, number, [&](const Line<int32_t>& line, int64_t first) HWY_ATTR {
-            HWY_UNROLL(16)
-            for (int64_t i = 0; i < kCellsPerSweepStep; ++i) {
-              move<Width>(line.out + ((first + i) * Width),
-                          line.table + offset_of(line.positions[first + i], first + i));
-            }
-          });
-    }
-  };
-  if (axis_stride == Width && table_step == 0) {
-    walk([](int64_t position, int64_t) { return position * Width; });
+  if (block.axis_stride == Width && block.cell.table == 0) {
+    walk_scalars<Width>(block, [](int64_t position, int64_t) { return position * int64_t{Width}; });
   } else {
-    walk([=](int64_t position, int64_t i) { return (position * axis_stride) + (i * table_step); });
+    walk_scalars<Width>(block, SteppedOffsets(block));
   }
+}
+
+template <size_t Width>
+void gather_listed(const GatherBlock& block) {
+  walk_scalars<Width>(
+      block, [stride = block.axis_stride, starts = block.starts](int64_t position, int64_t cell) {
+        return (position * stride) + starts[cell];
+      });
 }
 
 template <typename Lane>
@@ -67,7 +87,8 @@ void gather_vectors(const GatherBlock& block) {
       hn::Mul(hn::Iota(offset_tag, 0), hn::Set(offset_tag, static_cast<int32_t>(table_step)));
   for (int64_t number = 0; number < block.lines; ++number) {
     walk_line<sizeof(Lane), kCellsPerSweepStep>(
-        block, number, [&](const Line<int32_t>& line, int64_t first) HWY_ATTR {
+        block, number, SteppedOffsets(block),
+        [&](const Line<int32_t>& line, int64_t first) HWY_ATTR {
           HWY_UNROLL(4)
           for (int64_t i = first; i < first + kCellsPerSweepStep; i += kLanes) {
             const auto offsets =
@@ -168,15 +189,21 @@ void shuffle_table(const GatherBlock& block) {
     if (number == 0 || block.line.table != 0) {
       std::memcpy(table.data(), block.table + (number * block.line.table), block.bound * Width);
     }
-    walk_line<Width, kVectors * kCells>(block, number, move_step);
+    walk_line<Width, kVectors * kCells>(block, number, SteppedOffsets(block), move_step);
   }
 }
 
+template <size_t Width>
+void add_scalars(KernelList& list) {
+  add_kernel(list, kGatherScalars, {.width = Width}, gather_scalars<Width>);
+  add_kernel(list, kGatherListed, {.width = Width}, gather_listed<Width>);
+}
+
 void add_all(KernelList& list) {
-  add_kernel(list, kGatherScalars, {.width = 1}, gather_scalars<1>);
-  add_kernel(list, kGatherScalars, {.width = 2}, gather_scalars<2>);
-  add_kernel(list, kGatherScalars, {.width = 4}, gather_scalars<4>);
-  add_kernel(list, kGatherScalars, {.width = 8}, gather_scalars<8>);
+  add_scalars<1>(list);
+  add_scalars<2>(list);
+  add_scalars<4>(list);
+  add_scalars<8>(list);
   add_kernel(list, kGatherVectors, {.width = 4}, gather_vectors<int32_t>);
   add_kernel(list, kGatherVectors, {.width = 8}, gather_vectors<int64_t>);
   add_kernel(list, kShuffleTable, {.width = 1}, shuffle_table<1, ByteShuffle<1>>);

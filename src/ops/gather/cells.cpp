@@ -30,15 +30,6 @@ Loops sorted_loops(const GatherProblem& problem, int64_t index_bytes) {
   return loops;
 }
 
-// Takes a loop out of the list, or gives one of size 1 for its end.
-Loop take(Loops& loops, Loop* taken) {
-  if (taken == loops.end()) return {1, 0, 0, 0};
-  std::rotate(taken, taken + 1, loops.end());
-  const Loop loop = loops.back();
-  loops.pop_back();
-  return loop;
-}
-
 Loop* innermost(Loops& loops) { return loops.empty() ? loops.end() : &loops.back(); }
 
 // The loop that uses the rest of the cache lines that the inner loop only grazes, if there is one.
@@ -75,6 +66,14 @@ int64_t repeated(int64_t footprint, int64_t size, int64_t stride) {
 }
 
 }  // namespace
+
+Loop take(Loops& loops, Loop* taken) {
+  if (taken == loops.end()) return {1, 0, 0, 0};
+  std::rotate(taken, taken + 1, loops.end());
+  const Loop loop = loops.back();
+  loops.pop_back();
+  return loop;
+}
 
 int64_t Cells::line_footprint() const {
   const int64_t positions = inner.index == 0 ? 1 : rule.bound;

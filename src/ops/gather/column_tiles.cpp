@@ -76,10 +76,10 @@ class ColumnTiles final : public TiledGather {
   void move(const GatherBlock& block, kernels::Gather* kernel,
             Workspace& workspace) const override {
     const int64_t row_bytes = block.count * block.cell_bytes;
-    if (workspace.packed_table != block.table || workspace.packed_count != block.count) {
+    if (workspace.held_table != block.table || workspace.held_count != block.count) {
       pack(block, workspace.scratch);
-      workspace.packed_table = block.table;
-      workspace.packed_count = block.count;
+      workspace.held_table = block.table;
+      workspace.held_count = block.count;
     }
     GatherBlock packed = block;
     packed.table = workspace.scratch;
@@ -135,7 +135,9 @@ bool serves(const Cells& cells, const Planner& /*planner*/) {
 }
 
 // Neighbours in a line lie far apart in x, and enough lines follow to pay for packing.
-bool suits(const Cells& cells, const Planner& /*planner*/) {
+bool suits(const Cells& cells, const Planner& planner) {
+  if (static_cast<size_t>(cells.axis_span()) < planner.machine().caches.first_level / 8)
+    return false;
   constexpr int64_t kRowsPackedPerLine = 4;
   const bool is_transposed = copies_rows(cells) && std::abs(cells.inner.table) >= kLine &&
                              std::abs(cells.inner.table) > std::abs(cells.axis_stride);

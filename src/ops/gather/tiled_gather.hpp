@@ -29,8 +29,9 @@ class TiledGather : public Work {
   // What a thread has while it runs one task.
   struct Workspace {
     std::byte* scratch;  // What follows the positions.
-    const std::byte* packed_table = nullptr;
-    int64_t packed_count = 0;
+    // What a variant has left there for the next tile.
+    const std::byte* held_table = nullptr;
+    int64_t held_count = 0;
   };
 
   virtual void move(const kernels::GatherBlock& block, kernels::Gather* kernel,

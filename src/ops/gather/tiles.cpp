@@ -37,10 +37,11 @@ TileShape usual_tile_shape(const Cells& cells, const Planner& planner) {
   bool downwards = false;
   if (cells.crosswise) {
     // The cache lines that one line of the tile grazes must still be there for the next. Far apart,
-    // they may all fall into a few sets.
+    // they may all fall into a few sets, so take only what fills a line of out and pays for a tile.
     const int64_t step =
         cells.distance_in_x(cells.inner) + std::abs(cells.inner.index) + std::abs(cells.inner.data);
-    const int64_t fewest = std::max(kLine / bytes, kernels::kCellsPerSweepStep);
+    const int64_t fewest =
+        std::max({kLine / bytes, kernels::kCellsPerSweepStep, most_cells / 4 / cells.lines.size});
     count = step > 4 * kLine ? fewest : first_level / (2 * kLine);
     count = std::clamp<int64_t>(count, 1, most_cells);
   } else if (cells.lines.index == 0 && cells.lines.size > 1 && bytes <= kernels::kWidestElement) {

@@ -28,6 +28,8 @@ constexpr std::array kVariants = {
                         "gather --x 200000x128 --indices 65536"}),
     listed<kRegisterTable>({"register_table", "looks up a tiny table with byte shuffles",
                             "gather --x 16 --indices 1000000 --index-dtype i32"}),
+    listed<kShortLines>({"short_lines", "joins short lines of indices into long ones",
+                         "gather_elements --x 100000x64 --indices 100000x8 --axis 1"}),
     listed<kCachedTable>(
         {"cached_table", "reads a table that stays in cache", "gather --x 4096 --indices 1000000"}),
     listed<kLastAxis>({"last_axis", "gathers vectors from one row while it fetches the next",

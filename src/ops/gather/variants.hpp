@@ -16,6 +16,7 @@ struct CellVariant {
 };
 
 extern const CellVariant kRegisterTable;
+extern const CellVariant kShortLines;
 extern const CellVariant kLastAxis;
 extern const CellVariant kCachedTable;
 extern const CellVariant kWholeRows;

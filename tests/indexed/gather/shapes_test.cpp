@@ -70,10 +70,17 @@ TEST(Gather, TablesOfEverySizeThatFitsInRegisters) {
 
 TEST(Gather, TheTallestStripFitsInScratch) {
   constexpr int64_t kRows = 28'672;
-  const ops::Call call = make_call(Op::kGatherElements, make_layout(RF_F64, {kRows, 11}),
-                                   make_layout(RF_I32, {kRows / 4, 11}), 0);
+  const ops::Call call = make_call(Op::kGatherElements, make_layout(RF_COMPLEX128, {kRows, 9}),
+                                   make_layout(RF_I32, {kRows / 4, 9}), 0);
   EXPECT_STREQ(ops::Plan(call, {.caches = {}}).variant().name, "column_tiles");
   expect_right(call, 4);
+}
+
+TEST(Gather, ShortLinesAreJoinedAcrossSeveralLoops) {
+  const ops::Call call = make_call(Op::kGatherElements, make_layout(RF_F32, {701, 3, 10, 4}),
+                                   make_layout(RF_I64, {701, 2, 5, 3}), 2);
+  EXPECT_STREQ(ops::Plan(call, {.caches = {}}).variant().name, "short_lines");
+  for (uint64_t seed = 0; seed < 5; ++seed) expect_right(call, seed);
 }
 
 TEST(Gather, OneLongRowIsSharedAmongThreads) {
