@@ -1,9 +1,9 @@
 // Updates of single cells. Two lanes of a vector may name the same cell, so these are scalar.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include "kernels/scatter/operations.hpp"
 #include "kernels/scatter/routines.hpp"
@@ -11,25 +11,34 @@
 namespace rf::kernels {
 namespace {
 
+constexpr int64_t kCellsAhead = 32;
+// The updates between two prefetches of a stream.
+constexpr int64_t kGroup = 8;
+
+// Unlike memcpy, this keeps floats out of the integer registers.
+template <typename T>
+struct [[gnu::packed, gnu::may_alias]] Unaligned {
+  T value;
+};
+
 template <typename T>
 T load(const std::byte* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
+  return reinterpret_cast<const Unaligned<T>*>(address)->value;
 }
 
 template <typename T>
 void store(std::byte* address, T value) {
-  std::memcpy(address, &value, sizeof value);
+  reinterpret_cast<Unaligned<T>*>(address)->value = value;
 }
 
 // A branch keeps the test out of the chain of updates to one cell.
 template <typename Real>
 void store_real(std::byte* address, Real value) {
-  store(address, value);
   if (value != value) [[unlikely]] {
-    store(address, std::numeric_limits<Real>::quiet_NaN());
+    asm volatile("");  // Or the branch would become a select.
+    value = std::numeric_limits<Real>::quiet_NaN();
   }
+  store(address, value);
 }
 
 template <rf_reduction Reduction, typename T>
@@ -53,7 +62,7 @@ Bits float_extremum(Bits left, Bits right) {
 }
 
 template <Operation Op>
-[[gnu::always_inline]] inline void update(std::byte* cell, const std::byte* value) {
+void update(std::byte* cell, const std::byte* value) {
   using Integer = IntegerOf<Op>;
   using Real = RealOf<Op>;
   if constexpr (Op.reduction == RF_REDUCE_NONE) {
@@ -75,63 +84,177 @@ template <Operation Op>
   }
 }
 
-// Calls one(i) for each i below count, and before(i) ahead of each whole group.
-template <int Group, typename Before, typename One>
-[[gnu::always_inline]] inline void in_groups(int64_t count, Before before, One one) {
-  int64_t i = 0;
-  for (; i + Group <= count; i += Group) {
-    before(i);
-#pragma GCC unroll 8
-    for (int member = 0; member < Group; ++member) one(i + member);
-  }
-#pragma GCC unroll 1
-  for (; i < count; ++i) one(i);
-}
-
-[[gnu::always_inline]] inline void prefetch(const CellBlock& block, int64_t outer, int64_t inner) {
+void prefetch(const CellBlock& block, int64_t outer, int64_t inner) {
 #pragma GCC unroll 3
   for (const Stream& stream : block.ahead) {
     __builtin_prefetch(stream.start + (outer * stream.outer) + (inner * stream.inner));
   }
 }
 
+// Such cells are usually far away, so they are prefetched too.
 template <Operation Op>
 void update_picked(const CellBlock block) {
+  // With two owners, these picks span a group.
+  constexpr int64_t kPicks = kGroup / 2;
+  constexpr int64_t kWidth = Op.width();
   const auto* positions = static_cast<const int32_t*>(block.positions);
-  in_groups<4>(
-      block.inner.count, [&](int64_t i) { prefetch(block, 0, block.picks[i]); },
-      [&](int64_t i) {
-        update<Op>(block.table + (positions[i] * block.axis_stride),
-                   block.values + (block.picks[i] * block.inner.values));
-      });
+  const int64_t count = block.inner.count;
+  const auto one = [&](int64_t i, int64_t later, int64_t axis_stride, int64_t value_stride) {
+    __builtin_prefetch(block.table + (positions[later] * axis_stride));
+    update<Op>(block.table + (positions[i] * axis_stride),
+               block.values + (block.picks[i] * value_stride));
+  };
+  int64_t i = 0;
+  if (block.axis_stride == kWidth && block.inner.values == kWidth) {
+    for (; i + kCellsAhead + kPicks <= count; i += kPicks) {
+      __builtin_prefetch(block.ahead[0].start + (block.picks[i] * block.ahead[0].inner));
+      __builtin_prefetch(block.ahead[1].start + (block.picks[i] * block.ahead[1].inner));
+#pragma GCC unroll 4
+      for (int member = 0; member < kPicks; ++member) {
+        one(i + member, i + member + kCellsAhead, kWidth, kWidth);
+      }
+    }
+  }
+  for (; i < count; ++i)
+    one(i, std::min(i + kCellsAhead, count - 1), block.axis_stride, block.inner.values);
 }
 
-template <Operation Op, typename Position, int Group>
-void update_all(const CellBlock block) {
-  const auto* positions = static_cast<const Position*>(block.positions);
-  for (int64_t outer = 0; outer < block.outer.count; ++outer, positions += block.inner.count) {
+// A type that lives in the registers where Op computes.
+template <Operation Op>
+using Held = std::conditional_t<
+    Op.type_class() == TypeClass::kComplex, std::array<RealOf<Op>, 2>,
+    std::conditional_t<Op.type_class() == TypeClass::kFloat && Op.is_arithmetic(), RealOf<Op>,
+                       IntegerOf<Op>>>;
+
+// A cell stays in registers for as long as its position repeats. The block is of one line.
+template <Operation Op>
+void update_runs(const CellBlock block) {
+  const auto* positions = static_cast<const int32_t*>(block.positions);
+  for (int64_t i = 0; i < block.inner.count;) {
+    const int32_t position = positions[i];
+    std::byte* cell = block.table + (position * block.axis_stride);
+    auto held = load<Held<Op>>(cell);
+    do {
+      update<Op>(reinterpret_cast<std::byte*>(&held), block.values + (i * block.inner.values));
+    } while (++i < block.inner.count && positions[i] == position);
+    store(cell, held);
+  }
+}
+
+enum class Form : uint8_t {
+  kNearLines,    // The inner loop stays in one contiguous line.
+  kFarLine,      // The same, for a block of one line whose cells are prefetched.
+  kAcrossLines,  // The inner loop's lines and values are adjacent.
+};
+
+template <Operation Op, Form Shape>
+void update_dense(const CellBlock block) {
+  constexpr bool kAcross = Shape == Form::kAcrossLines;
+  const int64_t axis_stride = kAcross ? block.axis_stride : Op.width();
+  const int64_t value_stride = kAcross ? Op.width() : block.inner.values;
+  const auto* positions = static_cast<const int32_t*>(block.positions);
+  for (int64_t outer = 0; outer < (Shape == Form::kFarLine ? 1 : block.outer.count); ++outer) {
     std::byte* line = block.table + (outer * block.outer.table);
     const std::byte* value = block.values + (outer * block.outer.values);
-    in_groups<Group>(
-        block.inner.count, [&](int64_t i) { prefetch(block, outer, i); },
-        [&](int64_t i) {
-          if (positions[i] >= 0) [[likely]] {
-            update<Op>(line + (positions[i] * block.axis_stride), value);
-          }
-          line += block.inner.table;
-          value += block.inner.values;
-        });
+    const auto next = [&] {
+      update<Op>(line + (*positions++ * axis_stride), value);
+      line += kAcross ? Op.width() : 0;
+      value += value_stride;
+    };
+    constexpr int64_t kReach = kGroup + (Shape == Form::kFarLine ? kCellsAhead : 0);
+    int64_t i = 0;
+    for (; i + kReach <= block.inner.count; i += kGroup) {
+      prefetch(block, outer, i);
+#pragma GCC unroll 8
+      for (int member = 0; member < kGroup; ++member) {
+        if (Shape == Form::kFarLine)
+          __builtin_prefetch(line + (positions[kCellsAhead] * axis_stride));
+        next();
+      }
+    }
+    for (; i < block.inner.count; ++i) next();
   }
 }
 
 template <Operation Op>
-void update_short(const CellBlock& block) {
-  block.picks != nullptr ? update_picked<Op>(block) : update_all<Op, int32_t, 8>(block);
+[[gnu::flatten]] int64_t update_by_indices(const CellBlock& given, int64_t bound) {
+  const CellBlock block = given;
+  const auto* first = static_cast<const std::byte*>(block.positions);
+  const std::byte* index = first;
+  const auto taken = [&] { return (index - first) / int64_t{sizeof(uint64_t)}; };
+  for (int64_t outer = 0; outer < block.outer.count; ++outer) {
+    std::byte* line = block.table + (outer * block.outer.table);
+    const std::byte* value = block.values + (outer * block.outer.values);
+    const auto next = [&] {
+      const auto position = load<uint64_t>(index);
+      if (position >= static_cast<uint64_t>(bound)) [[unlikely]] {
+        return false;
+      }
+      update<Op>(line + (position * Op.width()), value);
+      index += sizeof position;
+      value += block.inner.values;
+      return true;
+    };
+    int64_t i = 0;
+    for (; i + kGroup <= block.inner.count; i += kGroup) {
+      prefetch(block, outer, i);
+#pragma GCC unroll 8
+      for (int member = 0; member < kGroup; ++member) {
+        if (!next()) return taken();
+      }
+    }
+    for (; i < block.inner.count; ++i) {
+      if (!next()) return taken();
+    }
+  }
+  return taken();
+}
+
+template <Operation Op, typename Position>
+void update_any(const CellBlock block) {
+  const auto* positions = static_cast<const Position*>(block.positions);
+  const Position* last = positions + (block.outer.count * block.inner.count) - 1;
+  // The cell that is prefetched is some whole turns of the outer loop ahead, if those are short.
+  const int64_t turns =
+      block.inner.count > 4 * kCellsAhead ? 0 : 1 + ((kCellsAhead - 1) / block.inner.count);
+  const int64_t steps_ahead = turns == 0 ? kCellsAhead : turns * block.inner.count;
+  const int64_t bytes_ahead =
+      turns == 0 ? kCellsAhead * block.inner.table : turns * block.outer.table;
+  for (int64_t outer = 0; outer < block.outer.count; ++outer) {
+    std::byte* line = block.table + (outer * block.outer.table);
+    const std::byte* value = block.values + (outer * block.outer.values);
+    for (int64_t i = 0; i < block.inner.count; ++i, ++positions) {
+      const Position later = *std::min(positions + steps_ahead, last);
+      __builtin_prefetch(line + bytes_ahead + (later * block.axis_stride));
+      if (*positions >= 0) update<Op>(line + (*positions * block.axis_stride), value);
+      line += block.inner.table;
+      value += block.inner.values;
+    }
+  }
 }
 
 template <Operation Op>
-void update_long(const CellBlock& block) {
-  update_all<Op, int64_t, 1>(block);
+[[gnu::flatten]] void update_short(const CellBlock& block) {
+  constexpr int64_t kWidth = Op.width();
+  if (block.picks != nullptr) return update_picked<Op>(block);
+  const bool near = block.spread == Spread::kNear || block.spread == Spread::kRuns;
+  if (block.spread != Spread::kAny && block.inner.table == 0) {
+    const bool one_line = block.outer.count == 1;
+    if (one_line && block.spread == Spread::kRuns) return update_runs<Op>(block);
+    if (block.axis_stride == kWidth) {
+      if (near) return update_dense<Op, Form::kNearLines>(block);
+      if (one_line) return update_dense<Op, Form::kFarLine>(block);
+    }
+  }
+  if (near && block.inner.table == kWidth && block.inner.values == kWidth) {
+    return update_dense<Op, Form::kAcrossLines>(block);
+  }
+  return update_any<Op, int32_t>(block);
+}
+
+template <Operation Op>
+[[gnu::flatten]] void update_long(const CellBlock& block) {
+  update_any<Op, int64_t>(block);
 }
 
 }  // namespace
@@ -142,6 +265,8 @@ void add_scatter_cell_kernels(KernelList& list) {
     constexpr KernelTraits kLong = Op.traits(64);
     add_kernel(list, kUpdateCells, kShort, update_short<Op>);
     add_kernel(list, kUpdateCells, kLong, update_long<Op>);
+    constexpr KernelTraits kPlain = Op.traits();
+    add_kernel(list, kUpdateByIndices, kPlain, update_by_indices<Op>);
   });
 }
 

@@ -23,23 +23,38 @@ struct CellLoop {
   int64_t values = 0;
 };
 
+// What is known of a block's positions. All but kAny promise that none is kOutside.
+enum class Spread : uint8_t {
+  kAny,
+  kFar,   // The cells are worth prefetching.
+  kNear,  // They are in a near cache, or come in an order that the processor foresees.
+  kRuns,  // Most equal the one before.
+};
+
 // For each step (o, i): the cell at position positions[o * inner.count + i] takes a value.
 struct CellBlock {
   std::byte* table;
   int64_t axis_stride;
   const std::byte* values;
   const void* positions;  // By offset_bits. Those that are kOutside are passed over.
-  // If set, positions are 32-bit and inside, there is one outer step, and update i is step
-  // picks[i].
-  const int32_t* picks;
+  Spread spread;
   CellLoop outer;
   CellLoop inner;
-  std::array<Stream, 3> ahead;
+  std::array<Stream, 3> ahead;  // With picks, only the first two.
+  // If set, the block is of one line, positions are 32-bit and inside, and update i takes the value
+  // of step picks[i].
+  const int32_t* picks = nullptr;
 };
 
 // Traits: those of an Operation, with offset_bits.
 using UpdateCells = void(const CellBlock& block);
 inline constexpr Routine<UpdateCells> kUpdateCells{"update_cells"};
+
+// A short cut for near, contiguous lines, whose positions are the caller's own i64 indices. Stops
+// before the first that is not in [0, bound), and returns how many steps it took.
+// Traits: those of an Operation.
+using UpdateByIndices = int64_t(const CellBlock& block, int64_t bound);
+inline constexpr Routine<UpdateByIndices> kUpdateByIndices{"update_by_indices"};
 
 // Rows are contiguous, and have at least two elements.
 struct Rows {
@@ -73,6 +88,12 @@ struct Tile {
   int64_t copy_stride;
   // If set, column i is column picks[i], both of the cells and of the copy.
   const int32_t* picks = nullptr;
+
+  // The same cells as one row, if they form one. The copy must have no gaps.
+  [[nodiscard]] Tile merged() const {
+    if (row_stride != columns * column_stride) return *this;
+    return {1, rows * columns, 0, column_stride, 0};
+  }
 };
 
 // With a narrow float's dtype as the trait, the copy is of f32, and storing it rounds. A NaN that

@@ -22,8 +22,8 @@ int64_t bytes_per_step(const ScatterProblem& problem) {
 
 class Binned final : public GuardedWork {
  public:
-  Binned(const ScatterProblem& problem, Planner& planner, int64_t window, bool needs_guard)
-      : GuardedWork(problem, planner, 64, needs_guard),
+  Binned(const ScatterProblem& problem, Planner& planner, int64_t window, Guarding guarding)
+      : GuardedWork(problem, planner, 64, guarding),
         shape_(loops()),
         steps_(volume(shape_.steps)),
         threads_(threads_for(problem, planner)),
@@ -60,6 +60,7 @@ class Binned final : public GuardedWork {
       }
       planner.needs.worker_bytes += sort_bytes;
     }
+    planner.needs.worker_bytes = kept_apart(planner.needs.worker_bytes, threads_);
     planner.needs.threads = threads_;
   }
 
@@ -140,9 +141,7 @@ class Binned final : public GuardedWork {
   [[nodiscard]] bool sort(const Job& job, int64_t chunk, bool places_updates) const {
     const kernels::Bins bins{job.range, shift_, job.cursors + (chunk * cursor_stride_)};
     Loops around = shape_.steps;
-    const Range own = share(around[0].size, chunks_, chunk);
-    const Offsets start = job.start.after(around[0], own.begin);
-    around[0].size = own.size();
+    const Offsets start = keep_share(around[0], chunks_, chunk, job.start);
     const Loop step = take_last(around);
     std::array<int64_t, kLargestBlock> positions;
     return for_each_block(around, {start, kOnce, step}, capacity(), [&](const Block& block) {
@@ -174,12 +173,14 @@ class Binned final : public GuardedWork {
     };
     const auto update = [&](std::byte* table, int64_t axis_stride, const std::byte* values,
                             int64_t value_width, int64_t count) {
+      const kernels::Spread spread =
+          load_ == nullptr ? kernels::Spread::kFar : kernels::Spread::kNear;
       const kernels::Stream none{values, 0, 0};
       update_({table,
                axis_stride,
                values,
                positions.data(),
-               nullptr,
+               spread,
                {},
                {count, 0, value_width},
                {none, none, none}});
@@ -239,8 +240,9 @@ std::unique_ptr<Work> plan_binned(const ScatterProblem& problem, Planner& planne
   const int64_t positions = Axis(problem).size;
   const int64_t window = std::min(positions, most_bins * Binned::largest_bin(machine));
   // A line's indices are all counted before its first cell is written.
-  const bool needs_guard = !LinesAndSteps(problem.loops).lines.empty();
-  return std::make_unique<Binned>(problem, planner, window, needs_guard);
+  const bool one_line = LinesAndSteps(problem.loops).lines.empty();
+  return std::make_unique<Binned>(problem, planner, window,
+                                  one_line ? Guarding::kNeedless : Guarding::kBeforehand);
 }
 
 }  // namespace rf::ops::scatter

@@ -9,11 +9,32 @@
 
 #include <cstdlib>
 
-#include "ops/scatter/guarded_work.hpp"
+#include "ops/scatter/cell_work.hpp"
 #include "ops/scatter/owners.hpp"
 #include "ops/scatter/variants.hpp"
 
 namespace rf::ops::scatter {
+
+CellShape::CellShape(const Loops& loops) {
+  const LinesAndSteps split(loops);
+  batch = split.lines;
+  outer_steps = split.steps;
+  step = take_last(outer_steps);
+  if (batch.empty()) return;
+  // Fewer updates than this do not pay for a unit of their own.
+  constexpr int64_t kSmallestUnit = 64;
+  const Loop* longest = std::ranges::max_element(batch, {}, &Loop::size);
+  // Index strides play no part, since a guard may change them.
+  const auto distance = [](const Loop& loop) {
+    return std::abs(loop.data != 0 ? loop.data : loop.table);
+  };
+  const Loop* nearest = std::ranges::min_element(batch, {}, distance);
+  inner_batch = nearest != longest && volume(loops) / longest->size < kSmallestUnit;
+  line = take(batch, (inner_batch ? longest : nearest) - batch.begin());
+  across = inner_batch || step.size == 1 || distance(line) < std::abs(step.data) ||
+           (step.data == 0 && line.data == 0 && std::abs(line.table) == 1);
+}
+
 namespace {
 
 class Tiler {
@@ -31,7 +52,7 @@ class Tiler {
 
   // Owners pay only where they wait for cells, since each of them reads all the updates.
   [[nodiscard]] int useful_owners(int64_t cell_width) const {
-    const bool far = axis_.size * cell_width > static_cast<int64_t>(caches().second_level);
+    const bool far = axis_.size * cell_width > near_bytes(planner_.machine());
     if (!far || shape_.across || planner_.offset_bits(axis_.size) != 32) return 1;
     return std::min(owners_for(threads_, lines()), kMostCellOwners);
   }
@@ -39,8 +60,8 @@ class Tiler {
   [[nodiscard]] CellTiling in_place(int owners) const {
     if (owners > 1) return {threads_, 1, owners};
     // Lines that interleave are walked best in wide tiles.
-    const int64_t tasks = threads_ == 1 || shape_.across ? threads_ : threads_ * kTasksPerThread;
-    return {threads_, lines_for(tasks)};
+    if (shape_.across && !shape_.inner_batch) return {threads_, lines_for(threads_)};
+    return {threads_, std::min(lines_in_small_unit(), lines_for(threads_))};
   }
 
   // Has no lines if the copy would not fit the scratch.
@@ -48,9 +69,11 @@ class Tiler {
     CellTiling tiling{threads_, 1, useful_owners(cell_width), cell_width};
     const int64_t line_bytes = ceil_div(axis_.size, tiling.owners) * cell_width;
     if (tiling.owners == 1) {
-      const size_t cache = shape_.across ? caches().second_level : caches().first_level;
-      const int64_t fitting = round_down(cache / line_bytes, together());
-      tiling.lines = std::min(std::max(fitting, together()), lines_for(threads_));
+      const int64_t fitting = round_down(caches().second_level / line_bytes, together());
+      const bool tall = shape_.across && !shape_.inner_batch;
+      tiling.lines = tall ? std::max(fitting, together())
+                          : std::min(std::max<int64_t>(fitting / 8, 1), lines_in_small_unit());
+      tiling.lines = std::min(tiling.lines, lines_for(threads_));
     }
     const int64_t tiles = volume(shape_.batch) * ceil_div(shape_.line.size, tiling.lines);
     tiling.threads = std::min<int64_t>(threads_, tiles * tiling.owners);
@@ -65,7 +88,7 @@ class Tiler {
     const int64_t line_bytes = axis_.size * problem_.width;
     const bool crowded =
         threads_ > 1 || shape_.line.size * line_bytes > static_cast<int64_t>(caches().second_level);
-    return shape_.across && crowded && shape_.line.size > together() &&
+    return shape_.across && !shape_.inner_batch && crowded && shape_.line.size > together() &&
            steps() * kCellsPerUpdate >= axis_.size &&
            together() * line_bytes <= static_cast<int64_t>(caches().last_level / 16);
   }
@@ -76,6 +99,12 @@ class Tiler {
   // The lines that share a cache line of the table.
   [[nodiscard]] int64_t together() const {
     return ceil_div(kLineBytes, std::max<int64_t>(std::abs(shape_.line.table), 1) * problem_.width);
+  }
+
+  // A few blocks: what the unit before has prefetched is then still near.
+  [[nodiscard]] int64_t lines_in_small_unit() const {
+    const int64_t per_line = steps() * (shape_.inner_batch ? volume(shape_.batch) : 1);
+    return round_up(ceil_div(2 * block_capacity(planner_.machine()), per_line), together());
   }
 
   [[nodiscard]] int64_t lines_for(int64_t tasks) const {

@@ -19,6 +19,8 @@ struct CellShape {
   Loop step;
   // Whether the updates of neighbouring lines are nearer in memory than those of one line.
   bool across = false;
+  // Whether the batch is a few small loops that lie inside the loop of lines.
+  bool inner_batch = false;
 };
 
 // A unit of work is some neighbouring lines of one batch, and one owner's range of them.

@@ -1,182 +1,137 @@
-// Runs a CellTiling: block by block, indices become positions and cells take their updates, while
-// the next block is prefetched.
-#include <array>
+// Runs a CellTiling.
+#include <atomic>
 #include <cstdlib>
 
 #include "ops/scatter/cell_tiling.hpp"
-#include "ops/scatter/guarded_work.hpp"
+#include "ops/scatter/cell_work.hpp"
 #include "ops/scatter/owners.hpp"
 
 namespace rf::ops::scatter {
 namespace {
 
-// The cells of a unit, in the table or in a copy. Strides are in bytes.
-struct Region {
-  std::byte* cells;
-  int64_t line_stride;
-  int64_t axis_stride;
-};
+// Whether each unit's cells are one run of bytes.
+bool has_contiguous_units(const ScatterProblem& problem, const CellTiling& tiling) {
+  const CellShape shape(problem.loops);
+  return tiling.owners == 1 && !shape.across && problem.axis[0].stride == 1 &&
+         shape.line.table == problem.rule.bound;
+}
 
-class Cells final : public GuardedWork {
+class TiledCells final : public CellWork {
  public:
-  Cells(const ScatterProblem& problem, const CellTiling& tiling, uint8_t offset_bits,
-        Planner& planner)
-      : GuardedWork(problem, planner, offset_bits),
+  TiledCells(const ScatterProblem& problem, const CellTiling& tiling, bool contiguous,
+             Planner& planner)
+      : CellWork(problem, planner, contiguous ? Guarding::kOrAsItGoes : Guarding::kBeforehand,
+                 tiling.owners > 1),
         shape_(loops()),
         tiling_(tiling),
         tiles_(ceil_div(shape_.line.size, tiling.lines)),
         widens_(operation_of(problem).widens()) {
-    const kernels::Operation operation{widens_ ? RF_F32 : problem.dtype, problem.reduction};
-    update_ = planner.kernel(kernels::kUpdateCells, operation.traits(offset_bits));
-    if (tiling.owners > 1) select_ = planner.kernel(kernels::kSelectRange, {});
-    if (tiling.copy_width != 0) {
+    const bool copies = tiling.copy_width != 0;
+    if (copies) {
       const kernels::KernelTraits traits{.dtype =
                                              static_cast<uint8_t>(widens_ ? problem.dtype : 0)};
       load_ = planner.kernel(kernels::kLoadTile, traits);
       store_ = planner.kernel(kernels::kStoreTile, traits);
     }
+    const int64_t unit_cells = tiling.lines * ceil_div(axis().size, tiling.owners);
+    const int64_t near = near_bytes(planner.machine());
+    // Kernels prefetch once in eight updates.
+    const int64_t pace = ceil_div(axis().size * width(), shape_.step.size);
+    if (contiguous && pace <= int64_t{kLineBytes} / 8 && unit_cells * width() <= near) pace_ = pace;
+    const int64_t table_cells = volume(shape_.batch) * shape_.line.size * axis().size;
+    const bool fills_lines = shape_.step.size >= axis().size && unit_cells * width() <= near;
+    far_ = copies ? unit_cells * tiling.copy_width > 2 * near
+                  : table_cells * width() > near && pace_ == 0 && !fills_lines;
     planner.needs.threads = tiling.threads;
-    planner.needs.worker_bytes =
-        tiling.lines * ceil_div(axis().size, tiling.owners) * tiling.copy_width;
+    planner.needs.worker_bytes = kept_apart(unit_cells * tiling.copy_width, tiling.threads);
   }
 
  private:
+  struct Unit {
+    Offsets start;
+    int64_t lines;
+    Range range;
+  };
+
   bool apply(const Operands& operands, const Team& team) const override {
     Owners owners(tiling_.owners, axis().size);
     if (load_ == nullptr) {
       owners.balance(reader(), operands.indices, shape_.step, axis().stride * width());
     }
     const int64_t units = volume(shape_.batch) * tiles_ * tiling_.owners;
-    return all_units(team, tiling_.threads, units, [&](int64_t unit, int worker) {
-      const Range range = owners.range(unit % tiling_.owners);
-      if (range.size() == 0) return true;
-      const int64_t tile = unit / tiling_.owners;
-      const int64_t first = tile % tiles_ * tiling_.lines;
-      const int64_t lines = std::min(tiling_.lines, shape_.line.size - first);
-      const Offsets start = Offsets().after(shape_.batch, tile / tiles_).after(shape_.line, first);
-      const Region table{operands.table + ((start.table + (range.begin * axis().stride)) * width()),
-                         shape_.line.table * width(), axis().stride * width()};
-      if (load_ == nullptr) return update(operands, start, lines, range, table);
-      return update_copy(operands, start, lines, range, table, team.worker_scratch(worker));
-    });
-  }
-
-  bool update_copy(const Operands& operands, Offsets start, int64_t lines, Range range,
-                   const Region& table, std::byte* scratch) const {
-    const int64_t cell = tiling_.copy_width;
-    const bool by_position =
-        !widens_ || (lines > 1 && std::abs(table.line_stride) < std::abs(table.axis_stride));
-    const kernels::Tile tile = by_position ? kernels::Tile{range.size(), lines, table.axis_stride,
-                                                           table.line_stride, lines * cell}
-                                           : kernels::Tile{lines, range.size(), table.line_stride,
-                                                           table.axis_stride, range.size() * cell};
-    const Region copy = by_position ? Region{scratch, cell, tile.copy_stride}
-                                    : Region{scratch, tile.copy_stride, cell};
-    load_(tile, table.cells, scratch);
-    if (!update(operands, start, lines, range, copy)) return false;
-    store_(tile, scratch, table.cells);
-    return true;
-  }
-
-  // In the blocks that are walked here, table offsets are in bytes from region.cells.
-  bool update(const Operands& operands, Offsets start, int64_t lines, Range range,
-              const Region& region) const {
-    const Loop line{lines, region.line_stride, shape_.line.index, shape_.line.data};
-    start.table = 0;
-    const Block whole =
-        shape_.across ? Block{start, shape_.step, line} : Block{start, line, shape_.step};
-    const bool selects = range.size() != axis().size;
-    Selection own;
-    std::array<int64_t, kLargestBlock> positions;
-    std::array<float, kLargestBlock> wide;
-    return for_each_block(shape_.outer_steps, whole, capacity(), [&](const Block& block) {
-      void* all = selects ? static_cast<void*>(own.all.data()) : positions.data();
-      if (!reader().read(operands.indices, block, all)) return false;
-      kernels::CellBlock cells{region.cells + block.at.table,
-                               region.axis_stride,
-                               operands.values + (block.at.data * width()),
-                               all,
-                               nullptr,
-                               {block.outer.size, block.outer.table, block.outer.data * width()},
-                               {block.inner.size, block.inner.table, block.inner.data * width()},
-                               streams(operands, whole, block, region)};
-      if (widens_) widen_values(cells, wide.data());
-      if (selects) {
-        own.select(select_, block, range);
-        cells.positions = own.positions.data();
-        cells.picks = own.picks.data();
-        cells.inner.count = own.count;
+    std::atomic<bool> failed = false;
+    (void)all_units(team, tiling_.threads, units, [&](int64_t number, int worker) {
+      const Unit unit = find_unit(number, owners);
+      if (must_save()) {
+        save(operands, {unit.start.table * width(),
+                        unit.start.after(shape_.line, unit.lines).table * width()});
       }
-      update_(cells);
-      return true;
+      if (unit.range.size() == 0 || failed.load(std::memory_order_relaxed)) return true;
+      if (update_unit(operands, unit, team.worker_scratch(worker))) return true;
+      failed.store(true, std::memory_order_relaxed);
+      return must_save();
     });
+    return !failed.load(std::memory_order_relaxed);
   }
 
-  void widen_values(kernels::CellBlock& cells, float* wide) const {
-    const int64_t stride = cells.inner.count * int64_t{sizeof(float)};
-    const bool one_run = cells.outer.values == cells.inner.count * cells.inner.values;
-    load_({one_run ? 1 : cells.outer.count, (one_run ? cells.outer.count : 1) * cells.inner.count,
-           cells.outer.values, cells.inner.values, stride},
-          cells.values, reinterpret_cast<std::byte*>(wide));
-    cells.values = reinterpret_cast<std::byte*>(wide);
-    cells.outer.values = stride;
-    cells.inner.values = sizeof(float);
+  [[nodiscard]] Unit find_unit(int64_t number, const Owners& owners) const {
+    const int64_t group = number / tiling_.owners;
+    const int64_t batches = volume(shape_.batch);
+    const int64_t batch = shape_.inner_batch ? group % batches : group / tiles_;
+    const int64_t first = (shape_.inner_batch ? group / batches : group % tiles_) * tiling_.lines;
+    return {Offsets().after(shape_.batch, batch).after(shape_.line, first),
+            std::min(tiling_.lines, shape_.line.size - first),
+            owners.range(number % tiling_.owners)};
   }
 
-  // The next block's indices and values, and the next lines if most of their cells will be needed.
-  [[nodiscard]] std::array<kernels::Stream, 3> streams(const Operands& operands, const Block& whole,
-                                                       const Block& block,
-                                                       const Region& region) const {
-    const Offsets next = whole.inner.size <= capacity()
-                             ? block.at.after(block.outer, block.outer.size)
-                             : block.at.after(block.inner, capacity());
-    const auto stream = [&](const std::byte* start, int64_t Loop::* stride, int64_t bytes) {
-      return kernels::Stream{start, block.outer.*stride * bytes, block.inner.*stride * bytes};
+  bool update_unit(const Operands& operands, const Unit& unit, std::byte* scratch) const {
+    const int64_t line_stride = shape_.line.table * width();
+    const int64_t axis_stride = axis().stride * width();
+    std::byte* cells =
+        operands.table + (unit.start.table * width()) + (unit.range.begin * axis_stride);
+    const auto update_at = [&](std::byte* first, int64_t between_lines, int64_t between_positions) {
+      Region region{first, between_positions, unit.range, far_};
+      if (pace_ != 0) region.next = {cells + (unit.lines * line_stride), line_stride, pace_};
+      const Offsets start{0, unit.start.index, unit.start.data};
+      const Loop line{unit.lines, between_lines, shape_.line.index, shape_.line.data};
+      return update(
+          operands, shape_.outer_steps,
+          shape_.across ? Block{start, shape_.step, line} : Block{start, line, shape_.step},
+          region);
     };
-    kernels::Stream lines{region.cells, 0, 0};
-    if (load_ == nullptr && !shape_.across && whole.outer.size > 1) {
-      const int64_t pace = ceil_div(axis().size * region.axis_stride, whole.inner.size);
-      if (pace > 0 && pace <= int64_t{kLineBytes} / 4) {
-        lines = {region.cells + block.at.table + (block.outer.size * block.outer.table) +
-                     (block.first * pace),
-                 block.outer.table, pace};
-      }
-    }
-    return {
-        stream(operands.indices + (next.index * reader().width()), &Loop::index, reader().width()),
-        stream(operands.values + (next.data * width()), &Loop::data, width()), lines};
+    if (load_ == nullptr) return update_at(cells, line_stride, axis_stride);
+
+    const int64_t cell = tiling_.copy_width;
+    const int64_t positions = unit.range.size();
+    const bool by_position =
+        !widens_ || (unit.lines > 1 && std::abs(line_stride) < std::abs(axis_stride));
+    const kernels::Tile tile =
+        by_position
+            ? kernels::Tile{positions, unit.lines, axis_stride, line_stride, unit.lines * cell}
+            : kernels::Tile{unit.lines, positions, line_stride, axis_stride, positions * cell};
+    load_(tile.merged(), cells, scratch);
+    const bool updated = by_position ? update_at(scratch, cell, tile.copy_stride)
+                                     : update_at(scratch, tile.copy_stride, cell);
+    if (updated) store_(tile.merged(), scratch, cells);
+    return updated;
   }
 
   CellShape shape_;
   CellTiling tiling_;
   int64_t tiles_;
   bool widens_;
-  kernels::UpdateCells* update_ = nullptr;
-  kernels::SelectRange* select_ = nullptr;
+  bool far_ = false;
+  int64_t pace_ = 0;  // The bytes of the next unit that each update prefetches.
   kernels::MoveTile* load_ = nullptr;
   kernels::MoveTile* store_ = nullptr;
 };
 
 }  // namespace
 
-CellShape::CellShape(const Loops& loops) {
-  const LinesAndSteps split(loops);
-  batch = split.lines;
-  outer_steps = split.steps;
-  step = take_last(outer_steps);
-  if (batch.empty()) return;
-  // Index strides play no part, since a guard may change them.
-  const auto distance = [](const Loop& loop) {
-    return std::abs(loop.data != 0 ? loop.data : loop.table);
-  };
-  line = take(batch, std::ranges::min_element(batch, {}, distance) - batch.begin());
-  across = step.size == 1 || distance(line) < std::abs(step.data) ||
-           (step.data == 0 && line.data == 0 && std::abs(line.table) == 1);
-}
-
 std::unique_ptr<Work> plan_cells(const ScatterProblem& problem, const CellTiling& tiling,
                                  Planner& planner) {
-  return std::make_unique<Cells>(problem, tiling, planner.offset_bits(Axis(problem).size), planner);
+  return std::make_unique<TiledCells>(problem, tiling, has_contiguous_units(problem, tiling),
+                                      planner);
 }
 
 }  // namespace rf::ops::scatter

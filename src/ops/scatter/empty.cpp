@@ -9,7 +9,8 @@ namespace {
 class OnlyCheck final : public GuardedWork {
  public:
   OnlyCheck(const ScatterProblem& problem, Planner& planner)
-      : GuardedWork(problem, planner, 64, volume(problem.loops) != 0) {}
+      : GuardedWork(problem, planner, 64,
+                    volume(problem.loops) == 0 ? Guarding::kNeedless : Guarding::kBeforehand) {}
 
  private:
   bool apply(const Operands& /*operands*/, const Team& /*team*/) const override { return true; }

@@ -52,7 +52,7 @@ class GroupedRows final : public RowWork {
     const int64_t list_bytes = shape().step.size * kBytesPerStep;
     if (owners_ == 1) {
       threads_ = std::min<int64_t>(threads_, volume(shape().batch));
-      planner.needs.worker_bytes = list_bytes;
+      planner.needs.worker_bytes = kept_apart(list_bytes, threads_);
     } else {
       planner.needs.shared_bytes += volume(shape().batch) * list_bytes;
     }
@@ -82,7 +82,8 @@ class GroupedRows final : public RowWork {
     int64_t count = 0;
     const auto append = [&](const Block& block, const Selection& own) {
       for (int64_t i = 0; i < own.count; ++i) {
-        updates[count + i] = {own.positions[i], static_cast<int32_t>(block.first + own.picks[i])};
+        updates[count + i] = {own.positions[i],
+                              static_cast<int32_t>(block.first_inner + own.picks[i])};
       }
       count += own.count;
     };

@@ -57,7 +57,7 @@ int64_t spare_bytes(const ScatterProblem& problem) {
 }
 
 GuardedWork::GuardedWork(const ScatterProblem& problem, Planner& planner, uint8_t offset_bits,
-                         bool needs_guard)
+                         Guarding guarding)
     : loops_(problem.loops),
       axis_(problem),
       width_(problem.width),
@@ -66,7 +66,7 @@ GuardedWork::GuardedWork(const ScatterProblem& problem, Planner& planner, uint8_
       reader_(index_reader_),
       rule_(problem.rule),
       task_bytes_(planner.machine().bytes_per_thread) {
-  if (rule_.out_of_range != RF_INDEX_ERROR || !needs_guard) return;
+  if (rule_.out_of_range != RF_INDEX_ERROR || guarding == Guarding::kNeedless) return;
   const Loops dense = packed(loops_);
   for (const size_t depth : index_order(dense)) {
     append_loop(index_loops_, {dense[depth].size, 0, dense[depth].index, dense[depth].data});
@@ -79,11 +79,17 @@ GuardedWork::GuardedWork(const ScatterProblem& problem, Planner& planner, uint8_
   const int64_t kept_width = axis_.size <= std::numeric_limits<uint16_t>::max() + 1 ? 2 : 4;
   const bool stays_near = index_bytes <= static_cast<int64_t>(caches.second_level);
   if (!stays_near) table_bytes_ = dense_bytes(problem);
-  if (table_bytes_.size() != 0 && 4 * table_bytes_.size() <= index_bytes) {
-    guard_ = Guard::kSaveTable;
+  // The allocator recycles this much, while more would be fresh pages that must be cleared.
+  const auto cheap_bytes = static_cast<int64_t>(caches.last_level / 2);
+  // Saving a line that is about to be used costs only the write.
+  const bool as_it_goes = guarding == Guarding::kOrAsItGoes && table_bytes_.size() <= cheap_bytes;
+  if (table_bytes_.size() != 0 && (as_it_goes ? 2 : 4) * table_bytes_.size() <= index_bytes) {
+    guard_ = as_it_goes ? Guard::kVariantSaves : Guard::kSaveTable;
     scratch_bytes_ = table_bytes_.size();
+    copy_ = kernels::find_copy_kernel();
+    if (scratch_bytes_ > caches.second_level) copy_path_ = kernels::CopyPath::kToMemory;
   } else if (!stays_near && offset_bits == 32 && kept_width < reader_.width() &&
-             count * kept_width <= static_cast<int64_t>(caches.last_level / 2)) {
+             count * kept_width <= cheap_bytes) {
     guard_ = Guard::kKeepPositions;
     scratch_bytes_ = count * kept_width;
     reader_ = index_reader_.of_kept(kept_width);
@@ -101,10 +107,10 @@ bool GuardedWork::run(const Buffers& buffers, const Team& team) const {
   const Operands operands{buffers.out + (axis_.origin * width_),
                           guard_ == Guard::kKeepPositions ? scratch : buffers.indices,
                           buffers.updates, scratch + scratch_bytes_};
-  if (guard_ != Guard::kSaveTable) {
+  if (guard_ != Guard::kSaveTable && !must_save()) {
     return (guard_ == Guard::kNone || check(buffers.indices, team)) && apply(operands, team);
   }
-  copy_table(buffers.out + table_bytes_.begin, scratch, team);
+  if (!must_save()) copy_table(buffers.out + table_bytes_.begin, scratch, team);
   if (apply(operands, team)) return true;
   copy_table(scratch, buffers.out + table_bytes_.begin, team);
   return false;
@@ -141,11 +147,24 @@ bool GuardedWork::keep_block(const std::byte* indices, const Block& block, std::
   return true;
 }
 
+void GuardedWork::save(const Operands& operands, Range bytes) const {
+  std::byte* saved = operands.shared_scratch - scratch_bytes_;
+  copy(operands.table + bytes.begin, saved + (bytes.begin - table_bytes_.begin), bytes.size());
+}
+
+void GuardedWork::copy(const std::byte* from, std::byte* to, int64_t bytes) const {
+  if (bytes < int64_t{kernels::kShortestBlockCopy}) {
+    std::memcpy(to, from, bytes);
+  } else {
+    copy_(to, from, bytes, copy_path_);
+  }
+}
+
 void GuardedWork::copy_table(const std::byte* from, std::byte* to, const Team& team) const {
   const int64_t tasks = ceil_div(table_bytes_.size(), task_bytes_);
   team.for_each(tasks, [&](int64_t task, int /*worker*/) {
     const Range bytes = share(table_bytes_.size(), tasks, task);
-    std::memcpy(to + bytes.begin, from + bytes.begin, bytes.size());
+    copy(from + bytes.begin, to + bytes.begin, bytes.size());
   });
 }
 

@@ -1,7 +1,9 @@
 #include "ops/scatter/position_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <type_traits>
 
 namespace rf::ops::scatter {
 namespace {
@@ -44,16 +46,41 @@ PositionReader PositionReader::of_kept(int64_t width) const {
   return reader;
 }
 
-bool PositionReader::read(const std::byte* indices, const Block& block, void* positions) const {
-  const bool one_run = block.outer.index == block.inner.index * block.inner.size;
-  const int64_t count = one_run ? block.count() : block.inner.size;
-  bool inside = true;
-  for (int64_t run = 0; run < (one_run ? 1 : block.outer.size); ++run) {
-    inside &= read_run(indices + ((block.at.index + (run * block.outer.index)) * width_),
-                       block.inner.index, count,
-                       static_cast<std::byte*>(positions) + (run * count * position_width_));
+bool PositionReader::resolve(const std::byte* indices, const Block& block, void* positions) const {
+  indices += block.at.index * width_;
+  if (block.outer.size == 1 || block.outer.index == block.inner.index * block.inner.size) {
+    return read_run(indices, block.inner.index, block.count(), positions);
   }
-  return inside || rule_.out_of_range != RF_INDEX_ERROR;
+  constexpr int64_t kShortestRun = 16;
+  if (block.inner.index == 0 || block.inner.size < std::min(kShortestRun, block.outer.size)) {
+    return position_width_ == sizeof(int32_t)
+               ? read_columns(indices, block, static_cast<int32_t*>(positions))
+               : read_columns(indices, block, static_cast<int64_t*>(positions));
+  }
+  bool inside = true;
+  for (int64_t run = 0; run < block.outer.size; ++run) {
+    inside &=
+        read_run(indices + (run * block.outer.index * width_), block.inner.index, block.inner.size,
+                 static_cast<std::byte*>(positions) + (run * block.inner.size * position_width_));
+  }
+  return inside;
+}
+
+template <typename Position>
+bool PositionReader::read_columns(const std::byte* indices, const Block& block,
+                                  Position* positions) const {
+  std::array<Position, kLargestBlock> column;
+  const int64_t rows = block.outer.size;
+  const int64_t columns = block.inner.size;
+  bool inside = true;
+  for (int64_t i = 0; i < columns; ++i) {
+    if (i == 0 || block.inner.index != 0) {
+      inside &= read_run(indices + (i * block.inner.index * width_), block.outer.index, rows,
+                         column.data());
+    }
+    for (int64_t row = 0; row < rows; ++row) positions[(row * columns) + i] = column[row];
+  }
+  return inside;
 }
 
 bool PositionReader::read_run(const std::byte* indices, int64_t stride, int64_t count,

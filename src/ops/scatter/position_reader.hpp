@@ -29,12 +29,23 @@ class PositionReader {
   // The bytes of one index.
   [[nodiscard]] int64_t width() const { return width_; }
 
+  // Returns whether no position is kOutside.
+  [[nodiscard]] bool resolve(const std::byte* indices, const Block& block, void* positions) const;
+
+  // Whether the call goes on after a position that is outside.
+  [[nodiscard]] bool skips() const { return rule_.out_of_range != RF_INDEX_ERROR; }
+
   // Returns false if the call must fail.
-  [[nodiscard]] bool read(const std::byte* indices, const Block& block, void* positions) const;
+  [[nodiscard]] bool read(const std::byte* indices, const Block& block, void* positions) const {
+    return resolve(indices, block, positions) || skips();
+  }
 
  private:
   [[nodiscard]] bool read_run(const std::byte* indices, int64_t stride, int64_t count,
                               void* positions) const;
+  template <typename Position>
+  [[nodiscard]] bool read_columns(const std::byte* indices, const Block& block,
+                                  Position* positions) const;
   template <typename Position>
   void skip_gaps(Position* positions, int64_t count) const;
 

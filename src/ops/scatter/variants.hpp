@@ -25,6 +25,9 @@ Maker plan_column_tiles;
 Test serves_widened, suits_widened;
 Maker plan_widened;
 
+Test serves_private_tables, suits_private_tables;
+Maker plan_private_tables;
+
 Test serves_binned, suits_binned;
 Maker plan_binned;
 

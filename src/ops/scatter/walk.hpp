@@ -55,6 +55,14 @@ struct Offsets {
   return {start(part), start(part + 1)};
 }
 
+// Shortens a loop to one share of its steps, and returns where that starts.
+[[nodiscard]] inline Offsets keep_share(Loop& loop, int64_t parts, int64_t part,
+                                        Offsets start = {}) {
+  const Range own = share(loop.size, parts, part);
+  loop.size = own.size();
+  return start.after(loop, own.begin);
+}
+
 // Removes the innermost loop, or the one at depth.
 [[nodiscard]] Loop take_last(Loops& loops);
 [[nodiscard]] Loop take(Loops& loops, size_t depth);
@@ -83,7 +91,9 @@ struct Block {
   Offsets at;
   Loop outer;
   Loop inner;
-  int64_t first = 0;  // The steps of the inner loop that came before.
+  // The steps of each loop that came before.
+  int64_t first_outer = 0;
+  int64_t first_inner = 0;
 
   [[nodiscard]] int64_t count() const { return outer.size * inner.size; }
 };
@@ -107,7 +117,8 @@ template <typename Visit>
       block.outer.size = std::min(most_outer, whole.outer.size - outer);
       for (int64_t inner = 0; inner < whole.inner.size; inner += most_inner) {
         block.inner.size = std::min(most_inner, whole.inner.size - inner);
-        block.first = inner;
+        block.first_outer = outer;
+        block.first_inner = inner;
         block.at = start.after(whole.outer, outer).after(whole.inner, inner);
         if (!visit(block)) return false;
       }
