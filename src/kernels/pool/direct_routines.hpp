@@ -22,10 +22,16 @@ struct PoolOutputs {
 };
 
 inline constexpr int64_t kMostSmallTaps = 32;
+inline constexpr int64_t kWidestRowPixelBytes = 4 * kLineBytes;
+// Wider vectors would not fit short rows, and their shifted loads would all straddle cache lines.
+inline constexpr int64_t kRowVectorBytes = 32;
 
 // Rows of adjacent pixels, in x and in out. A pixel is one element, or all its channels. A window
 // has at most kMostSmallTaps rows in all its slices.
 struct RowJob {
+  int64_t planes;  // They take turns, row by row.
+  int64_t x_plane_stride;
+  int64_t out_plane_stride;
   int64_t slices;
   int64_t slice_stride;
   Sweep rows;
@@ -33,23 +39,27 @@ struct RowJob {
   int64_t out_row_stride;
   Sweep columns;  // Its inputs are exactly those within reach.
   int64_t pixel_bytes;
+  int64_t buffer_bytes;  // For a plane's merged row: at least its reach.
+  // While byte b of a window's first row is read, byte distance + b * pace is fetched.
+  int64_t prefetch_distance;
+  int64_t prefetch_pace;
   bool streams;  // Whether stores should bypass the cache.
 
   // The pixels under a row of windows, padding included.
   [[nodiscard]] int64_t reach() const {
     return ((columns.outputs - 1) * columns.step) + columns.span();
   }
-  [[nodiscard]] int64_t buffer_bytes() const {
-    return static_cast<int64_t>(round_up(reach() * pixel_bytes, kLineBytes) + (2 * kLineBytes));
-  }
 };
 
-// scratch has room for two buffers.
+inline constexpr int64_t kRowSlackBytes = 4 * kLineBytes;
+
+// scratch has a buffer for each plane, and kRowSlackBytes.
 using PoolRows = void(const KeyRule& rule, const RowJob& job, const std::byte* x, std::byte* out,
                       std::byte* scratch);
 inline constexpr Routine<PoolRows> kPoolRows{"pool_rows"};
 
-// Output pixels whose windows have the same form. Channels are adjacent in all the tensors.
+// Output pixels whose windows have the same form. Channels are adjacent in all the tensors, and
+// fill at least kLineBytes of x.
 struct PixelJob {
   int64_t taps;
   // From the first tap, in row-major order: the distance in x, and in positions.
@@ -83,7 +93,8 @@ inline constexpr Routine<ReduceRuns> kReduceRuns{"reduce_runs"};
 using MergeRuns = void(const KeyRule& rule, Runs runs, std::byte* keys, bool keeps);
 inline constexpr Routine<MergeRuns> kMergeRuns{"merge_runs"};
 
-void add_small_window_kernels(int64_t target, KernelList& list);
+void add_small_row_kernels(int64_t target, KernelList& list);
+void add_small_pixel_kernels(int64_t target, KernelList& list);
 void add_global_kernels(int64_t target, KernelList& list);
 
 }  // namespace rf::kernels

@@ -1,5 +1,6 @@
 // Maxima of whole planes.
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "kernels/pool/direct_routines.hpp"
@@ -16,26 +17,58 @@ HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
+// This many runs that lie far apart go together, since several streams are read faster than one.
+constexpr int64_t kTogether = 4;
+
 template <typename D>
-HWY_INLINE hn::TFromD<D> largest_lane(D /*tag*/, hn::Vec<D> keys) {
+HWY_INLINE auto largest_lane(D /*tag*/, hn::Vec<D> keys) {
   if constexpr (kLanesOf<D> == 1) {
-    return hn::GetLane(keys);
+    return keys;
   } else {
     const hn::Half<D> half;
     return largest_lane(half, hn::Max(hn::LowerHalf(half, keys), hn::UpperHalf(half, keys)));
   }
 }
 
-// Of at least one vector of elements.
+// Of at least one vector of elements, in one lane.
 template <typename D>
-HWY_INLINE hn::TFromD<D> largest_key(const KeyCodec<D>& codec, const std::byte* x, int64_t bytes) {
-  constexpr int64_t kBytes = kLanesOf<D> * sizeof(hn::TFromD<D>);
+HWY_INLINE auto largest_key(const KeyCodec<D>& codec, const std::byte* x, int64_t bytes) {
   auto best = KeyCodec<D>::lowest();
-  for_each_piece(bytes, kBytes, [&](int64_t at) RF_INLINED {
-    __builtin_prefetch(x + at + kPrefetchBytes);
-    best = hn::Max(best, codec.load(x + at));
+  for_each_piece(bytes, kBytesOf<D>,
+                 [&](int64_t at) RF_INLINED { best = hn::Max(best, codec.load(x + at)); });
+  return largest_lane(D(), best);
+}
+
+template <typename Key>
+void reduce_runs(const KeyRule& rule, Runs runs, PoolOutputs outputs) {
+  const int64_t bytes = runs.length * int64_t{sizeof(Key)};
+  const KeyCodec<SingleTag<Key>> single(rule);
+  const auto write = [&](int64_t run, auto key) RF_INLINED {
+    store_lanes(single.decode(key), SingleTag<Key>(), outputs.out + (run * outputs.out_stride));
+  };
+  const int64_t apart = bytes < kBytesOf<Tag<Key>> ? 0 : runs.count / kTogether;
+  const KeyCodec<Tag<Key>> whole(rule);
+  for (int64_t run = 0; run < apart; ++run) {
+    const std::byte* x = runs.first + (run * runs.stride);
+    std::array<Vec<Key>, kTogether> best;
+    HWY_UNROLL(4)
+    for (auto& keys : best) keys = whole.lowest();
+    for_each_piece(bytes, kVectorSize, [&](int64_t at) RF_INLINED {
+      HWY_UNROLL(4)
+      for (int64_t k = 0; k < kTogether; ++k) {
+        best[k] = hn::Max(best[k], whole.load(x + at + (k * apart * runs.stride)));
+      }
+    });
+    HWY_UNROLL(4)
+    for (int64_t k = 0; k < kTogether; ++k)
+      write(run + (k * apart), largest_lane(Tag<Key>(), best[k]));
+  }
+  with_fitting_tag<Key>(runs.length, [&](auto tag) RF_INLINED {
+    const KeyCodec<decltype(tag)> codec(rule);
+    for (int64_t run = kTogether * apart; run < runs.count; ++run) {
+      write(run, largest_key(codec, runs.first + (run * runs.stride), bytes));
+    }
   });
-  return largest_lane(D(), codec.level(best));
 }
 
 // The position of the first element with this key. There is one.
@@ -50,13 +83,13 @@ HWY_INLINE int64_t find_key(const KeyCodec<D>& codec, const std::byte* x, int64_
   }
 }
 
-// An argmax notes the first block that has the maximum, and searches only that one again.
-template <typename Key, bool Argmax>
-void reduce_runs(const KeyRule& rule, Runs runs, PoolOutputs outputs) {
+// Notes the first block that has the maximum, and searches only that one again.
+template <typename Key>
+void reduce_runs_with_argmax(const KeyRule& rule, Runs runs, PoolOutputs outputs) {
   constexpr int64_t kWidth = sizeof(Key);
-  const int64_t block = Argmax ? std::min<int64_t>(runs.length, kKiB / kWidth) : runs.length;
-  const hn::CappedTag<Key, 1> single;
-  const KeyCodec<hn::CappedTag<Key, 1>> single_codec(rule);
+  const int64_t block = std::min<int64_t>(runs.length, kKiB / kWidth);
+  const SingleTag<Key> single;
+  const KeyCodec<SingleTag<Key>> single_codec(rule);
   with_fitting_tag<Key>(runs.length, [&](auto tag) RF_INLINED {
     const KeyCodec<decltype(tag)> codec(rule);
     for (int64_t run = 0; run < runs.count; ++run) {
@@ -65,37 +98,34 @@ void reduce_runs(const KeyRule& rule, Runs runs, PoolOutputs outputs) {
       int64_t position = 0;
       for (int64_t next = 0; next < runs.length; next += block) {
         const int64_t start = std::min(next, runs.length - block);
-        const Key key = largest_key(codec, x + (start * kWidth), block * kWidth);
+        const Key key = hn::GetLane(
+            single_codec.level(largest_key(codec, x + (start * kWidth), block * kWidth)));
         position = key > best ? start : position;
         best = std::max(best, key);
       }
       store_lanes(single_codec.decode(hn::Set(single, best)), single,
                   outputs.out + (run * outputs.out_stride));
-      if constexpr (Argmax) {
-        position += find_key(codec, x + (position * kWidth), block, best);
-        std::memcpy(outputs.argmax + (run * outputs.argmax_stride), &position, sizeof position);
-      }
+      position += find_key(codec, x + (position * kWidth), block, best);
+      std::memcpy(outputs.argmax + (run * outputs.argmax_stride), &position, sizeof position);
     }
   });
 }
 
 template <typename Key>
 void merge_runs(const KeyRule& rule, Runs runs, std::byte* keys, bool keeps) {
-  constexpr int64_t kTogether = 4;
   const int64_t bytes = runs.length * int64_t{sizeof(Key)};
-  const int64_t ahead = std::max(kPrefetchBytes, kTogether * runs.stride);
+  const int64_t apart = (runs.count + kTogether - 1) / kTogether;
   if (!keeps) fill_lowest<Key>(keys, 1, 0, bytes);
   with_fitting_tag<Key>(runs.length, [&](auto tag) RF_INLINED {
     const KeyCodec<decltype(tag)> codec(rule);
-    for (int64_t run = 0; run < runs.count; run += kTogether) {
-      const std::byte* first = runs.first + (run * runs.stride);
-      const int64_t last = runs.count - 1 - run;
-      for_each_piece(bytes, kLanesOf<decltype(tag)> * sizeof(Key), [&](int64_t at) RF_INLINED {
+    for (int64_t run = 0; run < apart; ++run) {
+      for_each_piece(bytes, kBytesOf<decltype(tag)>, [&](int64_t at) RF_INLINED {
         auto best = load_lanes(tag, keys + at);
         HWY_UNROLL(4)
         for (int64_t k = 0; k < kTogether; ++k) {
-          const std::byte* elements = first + (std::min(k, last) * runs.stride) + at;
-          __builtin_prefetch(elements + ahead);
+          const int64_t taken = std::min(run + (k * apart), runs.count - 1);
+          const std::byte* elements = runs.first + (taken * runs.stride) + at;
+          __builtin_prefetch(elements + kPrefetchBytes);
           best = hn::Max(best, codec.load(elements));
         }
         store_lanes(best, tag, keys + at);
@@ -106,8 +136,9 @@ void merge_runs(const KeyRule& rule, Runs runs, std::byte* keys, bool keeps) {
 
 template <typename Key>
 void add_for(KernelList& list) {
-  add_kernel(list, kReduceRuns, {.width = sizeof(Key)}, reduce_runs<Key, false>);
-  add_kernel(list, kReduceRuns, {.width = sizeof(Key), .argmax = true}, reduce_runs<Key, true>);
+  add_kernel(list, kReduceRuns, {.width = sizeof(Key)}, reduce_runs<Key>);
+  add_kernel(list, kReduceRuns, {.width = sizeof(Key), .argmax = true},
+             reduce_runs_with_argmax<Key>);
   add_kernel(list, kMergeRuns, {.width = sizeof(Key)}, merge_runs<Key>);
 }
 

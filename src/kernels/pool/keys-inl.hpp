@@ -23,10 +23,12 @@ HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 
 // How far ahead of its reads a loop fetches from memory.
-inline constexpr int64_t kPrefetchBytes = 2048;
+inline constexpr int64_t kPrefetchBytes = 1024;
 
 template <typename D>
 inline constexpr int64_t kLanesOf = hn::MaxLanes(D());
+template <typename D>
+inline constexpr int64_t kBytesOf = kLanesOf<D> * sizeof(hn::TFromD<D>);
 
 template <typename D>
 HWY_INLINE hn::Vec<D> load_lanes(D tag, const std::byte* address) {
@@ -56,6 +58,11 @@ class KeyCodec {
 
   [[nodiscard]] HWY_INLINE Vector encode(Vector bits) const {
     return hn::Sub(flip_negative(bits), bias_);
+  }
+
+  // Quicker, for a rule that flips nothing.
+  [[nodiscard]] HWY_INLINE Vector encode_integers(Vector bits) const {
+    return hn::Sub(bits, bias_);
   }
 
   [[nodiscard]] HWY_INLINE Vector load(const std::byte* elements) const {
@@ -103,13 +110,20 @@ HWY_INLINE auto resize_keys(Vector keys) {
   }
 }
 
-// Calls visit with the widest tag that has at most count lanes.
-template <typename Key, size_t Lanes = kVectorSize / sizeof(Key), typename Visit>
+inline constexpr size_t kBlockBytes = 16;
+template <typename Key>
+using BlockTag = hn::CappedTag<Key, kBlockBytes / sizeof(Key)>;
+template <typename Key>
+using SingleTag = hn::CappedTag<Key, 1>;
+
+// Calls visit with a tag that has at most count lanes: a whole vector, a block, or one lane.
+template <typename Key, typename Visit>
 HWY_INLINE void with_fitting_tag(int64_t count, const Visit& visit) {
-  if constexpr (Lanes > 1) {
-    if (count < int64_t{Lanes}) return with_fitting_tag<Key, Lanes / 2>(count, visit);
+  if (count >= kLanesOf<Tag<Key>>) return visit(Tag<Key>());
+  if constexpr (kVectorSize > kBlockBytes) {
+    if (count >= kLanesOf<BlockTag<Key>>) return visit(BlockTag<Key>());
   }
-  return visit(hn::CappedTag<Key, Lanes>());
+  return visit(SingleTag<Key>());
 }
 
 // Calls visit with the start of each piece of a run, which is at least one piece long. The last
@@ -117,8 +131,13 @@ HWY_INLINE void with_fitting_tag(int64_t count, const Visit& visit) {
 template <typename Visit>
 HWY_INLINE void for_each_piece(int64_t run, int64_t piece, const Visit& visit) {
   const int64_t last = run - piece;
-  for (int64_t start = 0; start < last; start += piece) visit(start);
-  visit(last);
+  for (int64_t start = 0;; start = last) {
+    do {
+      visit(start);
+      start += piece;
+    } while (start <= last);
+    if (start == run) return;
+  }
 }
 
 // Calls visit with count, as a constant if it is among Counts.
@@ -136,17 +155,17 @@ HWY_INLINE void for_each_later_tap(Count count, const Visit& visit) {
     for (int64_t tap = 1; tap < count; ++tap) visit(tap);
   } else {
     constexpr int64_t kCount = Count::value;
-    HWY_UNROLL(16)
+    HWY_UNROLL(32)
     for (int64_t tap = 1; tap < kCount; ++tap) visit(tap);
   }
 }
 
 template <typename Lane>
-void fill_lowest(std::byte* cells, int64_t rows, int64_t row_bytes, int64_t bytes) {
+HWY_NOINLINE void fill_lowest(std::byte* cells, int64_t rows, int64_t row_bytes, int64_t bytes) {
   with_fitting_tag<Lane>(bytes / int64_t{sizeof(Lane)}, [&](auto tag) RF_INLINED {
     const auto lowest = hn::Set(tag, hwy::LimitsMin<Lane>());
     for (int64_t row = 0; row < rows; ++row, cells += row_bytes) {
-      for_each_piece(bytes, kLanesOf<decltype(tag)> * sizeof(Lane),
+      for_each_piece(bytes, kBytesOf<decltype(tag)>,
                      [&](int64_t at) RF_INLINED { store_lanes(lowest, tag, cells + at); });
     }
   });

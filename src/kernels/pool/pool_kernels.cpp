@@ -6,7 +6,8 @@ namespace rf::kernels {
 void add_pool_kernels(int64_t target, KernelList& list) {
   add_transfer_kernels(target, list);
   add_pass_kernels(target, list);
-  add_small_window_kernels(target, list);
+  add_small_row_kernels(target, list);
+  add_small_pixel_kernels(target, list);
   add_global_kernels(target, list);
 }
 

@@ -16,8 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr size_t kBlockBytes = 16;
-
 template <bool Encodes, typename D>
 HWY_INLINE void convert(const KeyCodec<D>& codec, hn::Vec<D> vector, std::byte* to) {
   store_lanes(Encodes ? codec.encode(vector) : codec.decode(vector), D(), to);
@@ -38,7 +36,7 @@ HWY_INLINE void copy_rows(const KeyRule& rule, const std::byte* from, std::byte*
 // Each block of the vector comes from its own address.
 template <typename D>
 HWY_INLINE hn::Vec<D> load_blocks(D tag, const std::byte* first, int64_t stride) {
-  constexpr int64_t kBlocks = kLanesOf<D> * sizeof(hn::TFromD<D>) / kBlockBytes;
+  constexpr int64_t kBlocks = kBytesOf<D> / kBlockBytes;
   if constexpr (kBlocks == 1) {
     return load_lanes(tag, first);
   } else {
@@ -65,10 +63,8 @@ HWY_NOINLINE void transpose(const KeyRule& rule, const std::byte* from, std::byt
     std::swap(outer, inner);
     std::swap(outer_piece, inner_piece);
   }
-  for (int64_t next_outer = 0; next_outer < outer.size; next_outer += outer_piece) {
-    const int64_t i = std::min(next_outer, outer.size - outer_piece);
-    for (int64_t next_inner = 0; next_inner < inner.size; next_inner += inner_piece) {
-      const int64_t j = std::min(next_inner, inner.size - inner_piece);
+  for_each_piece(outer.size, outer_piece, [&](int64_t i) RF_INLINED {
+    for_each_piece(inner.size, inner_piece, [&](int64_t j) RF_INLINED {
       const std::byte* source = from + (i * outer.from) + (j * inner.from);
       std::byte* target = to + (i * outer.to) + (j * inner.to);
       std::array<hn::Vec<D>, kSide> square;
@@ -92,8 +88,8 @@ HWY_NOINLINE void transpose(const KeyRule& rule, const std::byte* from, std::byt
       for (size_t k = 0; k < kSide; ++k, target += rows.to) {
         convert<Encodes>(codec, square[k], target);
       }
-    }
-  }
+    });
+  });
 }
 
 template <typename Key, bool Encodes>
@@ -101,7 +97,7 @@ void transfer(const KeyRule& rule, const std::byte* from, std::byte* to, CopyAxi
               CopyAxis columns) {
   constexpr int64_t kWidth = sizeof(Key);
   using Whole = Tag<Key>;
-  using Block = hn::CappedTag<Key, kBlockBytes / kWidth>;
+  using Block = BlockTag<Key>;
   if (columns.to != kWidth && rows.to == kWidth) std::swap(rows, columns);
   const bool packs = columns.to == kWidth;
   if (packs && columns.from != kWidth && columns.size >= kLanesOf<Block>) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <utility>
@@ -38,6 +39,7 @@ enum class Adjacent : uint8_t { kNone, kChannels, kColumns };
 // Whether the outputs would be out of the cache again by the end of the call.
 [[nodiscard]] bool outputs_leave_cache(const PoolProblem& problem, const Planner& planner);
 
+// Stores that bypass the cache are not ordered with later ones.
 inline void finish_streaming() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 // For count outputs from the first.
@@ -76,14 +78,34 @@ void for_each_span(int64_t begin, int64_t end, int64_t size, const Body& body) {
   }
 }
 
-// Calls body(begin, end, worker) for ranges that cover [0, count). There are several for each
-// thread, so that a slow one holds nobody up.
+// Calls body(begin, end, worker) for ranges that cover [0, count). Each worker has a share of its
+// own, so data that stays cached between calls is found in the right core. One that is done early
+// helps with the others'.
 template <typename Body>
 void for_each_range(const Team& team, int threads, int64_t count, const Body& body) {
+  if (threads == 1) {
+    return team.for_each(1, [&](int64_t /*task*/, int worker) { body(0, count, worker); });
+  }
+  constexpr int kMostShares = 32;
   constexpr int64_t kRangesPerThread = 16;
-  const int64_t size = threads == 1 ? count : parts_of(count, threads * kRangesPerThread);
-  team.for_each(parts_of(count, size), [&](int64_t task, int worker) {
-    body(task * size, std::min(count, (task + 1) * size), worker);
+  struct alignas(kApartBytes) Progress {
+    std::atomic<int64_t> taken = 0;
+  };
+  std::array<Progress, kMostShares> progress;
+  const int shares = std::min(threads, kMostShares);
+  const int64_t share_size = parts_of(count, shares);
+  const int64_t size = parts_of(count, threads * kRangesPerThread);
+  team.for_each(threads, [&](int64_t /*task*/, int worker) {
+    for (int turn = 0; turn < shares; ++turn) {
+      const int share = (worker + turn) % shares;
+      const int64_t end = std::min(count, (share + 1) * share_size);
+      for (;;) {
+        const int64_t begin =
+            (share * share_size) + progress[share].taken.fetch_add(size, std::memory_order_relaxed);
+        if (begin >= end) break;
+        body(begin, std::min(end, begin + size), worker);
+      }
+    }
   });
 }
 

@@ -106,7 +106,8 @@ bool serves_small_pixels(const PoolProblem& problem) {
   const PoolStrides& strides = problem.channels.strides;
   const bool positions_fit =
       strides.argmax == 1 && plane_cells(problem) <= std::numeric_limits<int32_t>::max();
-  return strides.x == 1 && strides.out == 1 && (!problem.argmax || positions_fit) &&
+  return problem.channels.size * problem.width >= int64_t{kLineBytes} && strides.x == 1 &&
+         strides.out == 1 && (!problem.argmax || positions_fit) &&
          depth.window <= kernels::kMostSmallTaps / rows.window / columns.window;
 }
 

@@ -4,6 +4,7 @@
 // cache and has its padding filled in. Shifted loads of that row then give the outputs. Long rows
 // are cut into segments.
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/pool/direct_routines.hpp"
 #include "ops/pool/geometry.hpp"
@@ -13,6 +14,7 @@ namespace rf::ops::pool {
 namespace {
 
 constexpr int64_t kMostColumnTaps = 8;
+constexpr int64_t kPrefetchBytes = 1536;
 constexpr int64_t kWidestWindowBytes = 64 * kKiB;
 
 // The channels of a pixel, or 1 if each plane has rows of its own.
@@ -32,21 +34,21 @@ class SmallRows final : public Work {
         streams_(outputs_leave_cache(problem, planner)) {
     problem_.channels.size /= pixel_channels(problem);
     const PooledAxis& columns = problem.axes[kWidth];
-    const auto room = static_cast<int64_t>(
-        std::min<size_t>(planner.machine().caches.first_level / 4, kWidestWindowBytes));
-    const int64_t most = std::max<int64_t>(room / (columns.step * pixel_bytes_), 1);
-    segment_ = parts_of(columns.output, parts_of(columns.output, most));
-    kernels::RowJob widest{};
-    widest.columns = sweep_of(columns, 0, segment_);
-    widest.pixel_bytes = pixel_bytes_;
-    planner.needs = {.threads = threads_,
-                     .worker_bytes = 2 * static_cast<size_t>(widest.buffer_bytes())};
+    segment_ = choose_segment(planner.machine().caches);
+    const int64_t reach = ((segment_ - 1) * columns.step) + sweep_of(columns).span();
+    buffer_bytes_ = static_cast<int64_t>(round_up(reach * pixel_bytes_, kLineBytes));
+    // Two streams are read faster than one. Short rows take more, to share the cost of a row.
+    const int64_t group = buffer_bytes_ <= 3 * int64_t{kLineBytes} ? 4 : 2;
+    // An odd distance keeps the planes of a group from meeting in the cache.
+    groups_ = problem_.channels.size <= group ? 1 : parts_of(problem_.channels.size, group) | 1;
+    planner.needs = {
+        .threads = threads_,
+        .worker_bytes = static_cast<size_t>((group * buffer_bytes_) + kernels::kRowSlackBytes)};
   }
 
   [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {
     const int64_t rows = problem_.axes[kHeight].output;
-    const int64_t strips = problem_.batch.size * problem_.channels.size *
-                           problem_.axes[kDepth].output *
+    const int64_t strips = problem_.batch.size * groups_ * problem_.axes[kDepth].output *
                            parts_of(problem_.axes[kWidth].output, segment_);
     for_each_range(team, threads_, strips * rows, [&](int64_t begin, int64_t end, int worker) {
       for_each_span(begin, end, rows, [&](int64_t strip, int64_t row, int64_t count) {
@@ -58,16 +60,37 @@ class SmallRows final : public Work {
   }
 
  private:
-  // A strip is one segment of each row in a slice of a plane.
+  // Memory idles while a merged row is pooled, so a lone row goes in short segments. Where there
+  // are more rows, cutting them would break the streams.
+  [[nodiscard]] int64_t choose_segment(const CacheSizes& caches) const {
+    const PooledAxis& columns = problem_.axes[kWidth];
+    const size_t room = caches.first_level / (problem_.axes[kHeight].output == 1 ? 16 : 4);
+    const int64_t most =
+        std::min<int64_t>(room, kWidestWindowBytes) / (columns.step * pixel_bytes_);
+    const int64_t even =
+        parts_of(columns.output, parts_of(columns.output, std::max<int64_t>(most, 1)));
+    // Whole cache lines of outputs can be streamed.
+    const int64_t unit = kLineBytes / std::gcd<int64_t>(kLineBytes, pixel_bytes_);
+    return even < unit ? even : std::min(columns.output, parts_of(even, unit) * unit);
+  }
+
+  // A strip is one segment of each row, in one slice of a group of planes.
   void pool_strip(const Buffers& buffers, int64_t strip, int64_t row, int64_t row_count,
                   std::byte* scratch) const {
     const auto& [depth, rows, columns] = problem_.axes;
     const int64_t column = take_digit(strip, parts_of(columns.output, segment_)) * segment_;
     const int64_t slice = take_digit(strip, depth.output);
-    const PoolStrides plane = plane_offsets(problem_, strip);
+    const auto& [planes, plane_strides] = problem_.channels;
+    // The planes of a group lie far apart, so that each stream goes on into the next group.
+    const int64_t first_plane = take_digit(strip, groups_);
+    const PoolStrides plane = plane_offsets(problem_, (strip * planes) + first_plane);
     const kernels::Taps slices = sweep_of(depth).taps(slice);
     const int64_t width = problem_.width;
+    const int64_t shared_rows = std::max<int64_t>(rows.window - rows.step, 0);
     kernels::RowJob job{
+        .planes = parts_of(planes - first_plane, groups_),
+        .x_plane_stride = groups_ * plane_strides.x * width,
+        .out_plane_stride = groups_ * plane_strides.out * width,
         .slices = slices.count,
         .slice_stride = depth.dilation * depth.strides.x * width,
         .rows = sweep_of(rows, row, row_count),
@@ -75,6 +98,12 @@ class SmallRows final : public Work {
         .out_row_stride = rows.strides.out * width,
         .columns = sweep_of(columns, column, std::min(segment_, columns.output - column)),
         .pixel_bytes = pixel_bytes_,
+        .buffer_bytes = buffer_bytes_,
+        .prefetch_distance = (((slices.count - 1) * depth.dilation * depth.strides.x) +
+                              (shared_rows * rows.strides.x)) *
+                                 width +
+                             kPrefetchBytes,
+        .prefetch_pace = segment_ == columns.output ? rows.step : 1,
         .streams = streams_};
     const int64_t first_input = std::max<int64_t>(job.columns.start, 0);
     job.columns.inputs = std::min(job.columns.start + job.reach(), columns.input) - first_input;
@@ -92,6 +121,8 @@ class SmallRows final : public Work {
   int64_t pixel_bytes_;
   int threads_;
   bool streams_;
+  int64_t groups_ = 0;  // Of planes, in an image.
+  int64_t buffer_bytes_ = 0;
   int64_t segment_ = 0;  // In outputs.
 };
 
@@ -100,7 +131,8 @@ class SmallRows final : public Work {
 bool serves_small_rows(const PoolProblem& problem) {
   const auto& [depth, rows, columns] = problem.axes;
   const int64_t channels = pixel_channels(problem);
-  return !problem.argmax && columns.strides.x == channels &&
+  return !problem.argmax && channels * problem.width <= kernels::kWidestRowPixelBytes &&
+         columns.strides.x == channels &&
          (columns.strides.out == channels || columns.output == 1) &&
          depth.window <= kernels::kMostSmallTaps / rows.window &&
          columns.window <= kMostColumnTaps &&

@@ -93,8 +93,8 @@ class Tiles final : public Work {
     for (size_t a = 0; a < tiling_.line_axis; ++a) {
       const TileAxis& axis = tiling_.axes[a];
       if (axis.window == 1 && axis.step == 1) continue;
-      // The running maximum reads each input twice, and takes about three more steps per output.
-      const bool by_taps = axis.piece <= (2 * axis.step) + 3 || axis.tile <= 2;
+      // The running maximum reads each input twice, and takes about two more steps per output.
+      const bool by_taps = axis.piece <= (2 * axis.step) + 2 || axis.tile <= 2;
       passes_[a] =
           planner.kernel(by_taps ? kernels::kPoolLinesByTaps : kernels::kPoolLinesRunning, traits);
     }

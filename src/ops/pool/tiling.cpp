@@ -16,7 +16,8 @@ namespace {
 constexpr double kCostOfTile = 2048;
 constexpr double kCostOfBreakingARun = 128;
 constexpr double kSlowdownOfPieces = 1.25;
-constexpr double kSlowdownInSecondLevel = 1.25;
+constexpr double kSlowdownHalfInFirstLevel = 1.1;
+constexpr double kSlowdownInSecondLevel = 1.3;
 constexpr double kSlowdownBeyondSecondLevel = 1.75;
 
 constexpr size_t kLargestTileBytes = (kFixedScratchBytes / kMostTileBuffers) - kPageBytes;
@@ -110,6 +111,7 @@ Tiling one_tile(const PoolProblem& problem, LineOf line, int64_t cell_bytes) {
 // A pass reads one buffer and writes another.
 double slowdown(double tile_bytes, const CacheSizes& caches) {
   if (2 * tile_bytes <= static_cast<double>(caches.first_level)) return 1;
+  if (tile_bytes <= static_cast<double>(caches.first_level)) return kSlowdownHalfInFirstLevel;
   if (4 * tile_bytes <= static_cast<double>(caches.second_level)) return kSlowdownInSecondLevel;
   return kSlowdownBeyondSecondLevel;
 }

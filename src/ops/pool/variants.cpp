@@ -1,7 +1,10 @@
 // The variants of max_pool, in the order of preference.
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
+#include "kernels/pool/direct_routines.hpp"
+#include "kernels/pool/tile_routines.hpp"
 #include "ops/pool/geometry.hpp"
 #include "ops/pool/methods.hpp"
 
@@ -41,11 +44,12 @@ bool pixels_would_waste_lines(const PoolProblem& problem, const Planner& /*plann
   return 3 * bytes <= 2 * static_cast<int64_t>(round_up(bytes, kLineBytes));
 }
 
-bool has_many_short_rows(const PoolProblem& problem, const Planner& /*planner*/) {
-  constexpr int64_t kLongRowBytes = 4 * kLineBytes;
+// Transposing pays if vectors along a row would be part empty, or need several passes.
+bool is_worth_transposing(const PoolProblem& problem, const Planner& /*planner*/) {
   const PooledAxis columns = simplified(problem).axes[kWidth];
+  const int64_t lines = columns.window > kernels::kMostStreams ? 16 : 3;
   return pixel_bytes(problem) >= int64_t{kLineBytes} &&
-         columns.input * problem.width < kLongRowBytes;
+         columns.input * problem.width <= lines * int64_t{kLineBytes};
 }
 
 template <bool (*Serves)(const PoolProblem&)>
@@ -53,13 +57,31 @@ bool served_by(const PoolProblem& problem, const Planner& /*planner*/) {
   return problem.count != 0 && Serves(simplified(problem));
 }
 
-bool has_wide_pixels(const PoolProblem& problem, const Planner& /*planner*/) {
-  return pixel_bytes(problem) >= int64_t{kLineBytes};
+// Windows that overlap make a direct kernel read each input again. Tiles read it once, but copy it.
+bool rereads_little(int64_t taps, int64_t steps, int64_t always_few) {
+  constexpr int64_t kMostReads = 4;
+  return taps <= always_few || taps <= kMostReads * steps;
 }
 
-bool has_long_rows(const PoolProblem& problem, const Planner& /*planner*/) {
-  const PooledAxis columns = simplified(problem).axes[kWidth];
-  return columns.input * columns.strides.x * problem.width >= int64_t{kLineBytes};
+int64_t capped_step(const PooledAxis& axis) {
+  return axis.output == 1 ? axis.window : std::min(axis.step, axis.window);
+}
+
+bool suits_small_pixels(const PoolProblem& problem, const Planner& /*planner*/) {
+  const auto& [depth, rows, columns] = problem.axes;
+  return rereads_little(depth.window * rows.window * columns.window,
+                        capped_step(depth) * capped_step(rows) * capped_step(columns), 3 * 3);
+}
+
+bool suits_small_rows(const PoolProblem& problem, const Planner& /*planner*/) {
+  const auto [depth, rows, columns] = simplified(problem).axes;
+  const int64_t pixel = columns.strides.x * problem.width;
+  // Wide pixels are better taken one by one, unless vectors along the row are fuller.
+  if (pixel >= int64_t{kLineBytes} && (columns.step > 1 || pixel % kLineBytes == 0)) return false;
+  return columns.input * pixel >= int64_t{kLineBytes} &&
+         columns.output * pixel >= kernels::kRowVectorBytes &&
+         rereads_little(depth.window * rows.window, capped_step(depth) * capped_step(rows), 0) &&
+         rereads_little(columns.window, capped_step(columns), 0);
 }
 
 template <LineOf Line>
@@ -89,16 +111,16 @@ constexpr auto kVariants = std::to_array<Variant<PoolProblem>>({
      served_by<serves_global_pixels>,
      nullptr,
      plan_global_pixels},
-    {{"small_pixels", "Small window, channels last: each output straight from its taps",
-      "max_pool --x 32x112x112x64 --window 3x3 --strides 2x2 --pads 1x1 --channels-last"},
-     served_by<serves_small_pixels>,
-     has_wide_pixels,
-     plan_small_pixels},
     {{"small_rows", "Small window: the rows under it are merged, then pooled along their length",
       "max_pool --x 32x64x112x112 --window 3x3 --strides 2x2 --pads 1x1"},
      served_by<serves_small_rows>,
-     has_long_rows,
+     suits_small_rows,
      plan_small_rows},
+    {{"small_pixels", "Small window, channels last: each output straight from its taps",
+      "max_pool --x 32x112x112x64 --window 3x3 --strides 2x2 --pads 1x1 --channels-last"},
+     served_by<serves_small_pixels>,
+     suits_small_pixels,
+     plan_small_pixels},
     {{"pixel_tiles", "Few channels, last: one pass per axis, with vectors along the row",
       "max_pool --x 16x224x224x3 --window 5x5 --strides 1x1 --channels-last"},
      has_narrow_pixels,
@@ -112,7 +134,7 @@ constexpr auto kVariants = std::to_array<Variant<PoolProblem>>({
     {{"transposed_tiles", "Small planes: one pass per axis, with vectors across the planes",
       "max_pool --x 8x256x20x20 --window 13x13 --strides 1x1 --pads 6x6"},
      has_adjacent<Adjacent::kColumns>,
-     has_many_short_rows,
+     is_worth_transposing,
      plan_lines_of<LineOf::kChannels>},
     {{"row_tiles", "Large planes: one pass per axis, with vectors along the row",
       "max_pool --x 1x3x1080x1920 --window 15x15 --strides 1x1 --padding same"},

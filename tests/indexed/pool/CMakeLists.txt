@@ -1,0 +1,1 @@
+target_sources(indexed_tests PRIVATE pool_test.cpp)
