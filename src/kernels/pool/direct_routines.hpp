@@ -21,7 +21,7 @@ struct PoolOutputs {
   int64_t argmax_stride;
 };
 
-inline constexpr int64_t kMostSmallTaps = 32;
+inline constexpr int64_t kMostSmallTaps = 64;
 inline constexpr int64_t kWidestRowPixelBytes = 4 * kLineBytes;
 // Wider vectors would not fit short rows, and their shifted loads would all straddle cache lines.
 inline constexpr int64_t kRowVectorBytes = 32;
@@ -92,6 +92,12 @@ inline constexpr Routine<ReduceRuns> kReduceRuns{"reduce_runs"};
 // Sets each key to the largest at its place in any run, or if `keeps`, raises it to that.
 using MergeRuns = void(const KeyRule& rule, Runs runs, std::byte* keys, bool keeps);
 inline constexpr Routine<MergeRuns> kMergeRuns{"merge_runs"};
+
+// Writes the largest element at each place in any run, and the number of its run, which fits in 31
+// bits. scratch has kLocateBytes for each place.
+inline constexpr int64_t kLocateBytes = 2 * sizeof(int64_t);
+using LocateInRuns = void(const KeyRule& rule, Runs runs, PoolOutputs outputs, std::byte* scratch);
+inline constexpr Routine<LocateInRuns> kLocateInRuns{"locate_in_runs"};
 
 void add_small_row_kernels(int64_t target, KernelList& list);
 void add_small_pixel_kernels(int64_t target, KernelList& list);

@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
-// This many runs that lie far apart go together, since several streams are read faster than one.
+// This many runs go together, since several streams are read faster than one.
 constexpr int64_t kTogether = 4;
 
 template <typename D>
@@ -71,23 +71,28 @@ void reduce_runs(const KeyRule& rule, Runs runs, PoolOutputs outputs) {
   });
 }
 
-// The position of the first element with this key. There is one.
+// The position of the first element with this key. There is one, and length fits in a key. A search
+// that stopped early would lose more to its mispredicted end.
 template <typename D>
 HWY_INLINE int64_t find_key(const KeyCodec<D>& codec, const std::byte* x, int64_t length,
                             hn::TFromD<D> key) {
-  for (int64_t next = 0;; next += kLanesOf<D>) {
-    const int64_t start = std::min(next, length - kLanesOf<D>);
+  using Key = hn::TFromD<D>;
+  const D tag;
+  auto most_left = hn::Zero(tag);
+  for_each_piece(length, kLanesOf<D>, [&](int64_t start) RF_INLINED {
     const auto keys = codec.level(codec.load(x + (start * sizeof key)));
-    const intptr_t lane = hn::FindFirstTrue(D(), hn::Eq(keys, hn::Set(D(), key)));
-    if (lane >= 0) return start + lane;
-  }
+    const auto left = hn::Sub(hn::Set(tag, static_cast<Key>(length - start)), hn::Iota(tag, 0));
+    most_left = hn::Max(most_left, hn::IfThenElseZero(hn::Eq(keys, hn::Set(tag, key)), left));
+  });
+  return length - hn::GetLane(largest_lane(tag, most_left));
 }
 
 // Notes the first block that has the maximum, and searches only that one again.
 template <typename Key>
 void reduce_runs_with_argmax(const KeyRule& rule, Runs runs, PoolOutputs outputs) {
   constexpr int64_t kWidth = sizeof(Key);
-  const int64_t block = std::min<int64_t>(runs.length, kKiB / kWidth);
+  constexpr int64_t kLongestBlock = std::min<int64_t>(kKiB / kWidth, hwy::LimitsMax<Key>());
+  const int64_t block = std::min(runs.length, kLongestBlock);
   const SingleTag<Key> single;
   const KeyCodec<SingleTag<Key>> single_codec(rule);
   with_fitting_tag<Key>(runs.length, [&](auto tag) RF_INLINED {
@@ -134,12 +139,60 @@ void merge_runs(const KeyRule& rule, Runs runs, std::byte* keys, bool keeps) {
   });
 }
 
+// Raises keys to those of kTogether runs from the first, and notes which run did. Both have lanes
+// of the tag D.
+template <typename Key, typename D>
+void raise_keys(const KeyRule& rule, Runs runs, int64_t first, std::byte* keys,
+                std::byte* winners) {
+  using Wide = hn::TFromD<D>;
+  const D tag;
+  const KeyCodec<hn::Rebind<Key, D>> codec(rule);
+  for_each_piece(runs.length, kLanesOf<D>, [&](int64_t place) RF_INLINED {
+    auto best = load_lanes(tag, keys + (place * sizeof(Wide)));
+    auto winner = load_lanes(tag, winners + (place * sizeof(Wide)));
+    HWY_UNROLL(4)
+    for (int64_t k = 0; k < kTogether; ++k) {
+      const int64_t run = std::min(first + k, runs.count - 1);
+      const std::byte* elements = runs.first + (run * runs.stride) + (place * sizeof(Key));
+      __builtin_prefetch(elements + (kTogether * runs.stride));
+      const auto rivals = resize_keys<Wide>(codec.level(codec.load(elements)));
+      winner = hn::IfThenElse(hn::Gt(rivals, best), hn::Set(tag, static_cast<Wide>(run)), winner);
+      best = hn::Max(best, rivals);
+    }
+    store_lanes(best, tag, keys + (place * sizeof(Wide)));
+    store_lanes(winner, tag, winners + (place * sizeof(Wide)));
+  });
+}
+
+template <typename Key>
+void locate_in_runs(const KeyRule& rule, Runs runs, PoolOutputs outputs, std::byte* scratch) {
+  using Wide = WideKey<Key>;
+  auto* keys = reinterpret_cast<Wide*>(scratch);
+  Wide* winners = keys + runs.length;
+  std::fill_n(keys, runs.length, hwy::LimitsMin<Key>());
+  std::fill_n(winners, runs.length, 0);
+  const auto raise = runs.length >= kLanesOf<Tag<Wide>> ? raise_keys<Key, Tag<Wide>>
+                                                        : raise_keys<Key, SingleTag<Wide>>;
+  for (int64_t run = 0; run < runs.count; run += kTogether) {
+    raise(rule, runs, run, scratch, reinterpret_cast<std::byte*>(winners));
+  }
+  const SingleTag<Key> single;
+  const KeyCodec<SingleTag<Key>> codec(rule);
+  for (int64_t place = 0; place < runs.length; ++place) {
+    store_lanes(codec.decode(hn::Set(single, static_cast<Key>(keys[place]))), single,
+                outputs.out + (place * outputs.out_stride));
+    const int64_t winner = winners[place];
+    std::memcpy(outputs.argmax + (place * outputs.argmax_stride), &winner, sizeof winner);
+  }
+}
+
 template <typename Key>
 void add_for(KernelList& list) {
   add_kernel(list, kReduceRuns, {.width = sizeof(Key)}, reduce_runs<Key>);
   add_kernel(list, kReduceRuns, {.width = sizeof(Key), .argmax = true},
              reduce_runs_with_argmax<Key>);
   add_kernel(list, kMergeRuns, {.width = sizeof(Key)}, merge_runs<Key>);
+  add_kernel(list, kLocateInRuns, {.width = sizeof(Key), .argmax = true}, locate_in_runs<Key>);
 }
 
 void add_all(KernelList& list) {

@@ -90,6 +90,10 @@ class KeyCodec {
   Vector beyond_;
 };
 
+// Keys of this width can share their comparisons with positions.
+template <typename Key>
+using WideKey = std::conditional_t<sizeof(Key) == sizeof(int64_t), int64_t, int32_t>;
+
 // The same signed values, which must fit, in lanes of another width.
 template <typename To, typename Vector>
 HWY_INLINE auto resize_keys(Vector keys) {

@@ -1,7 +1,6 @@
 // Small windows with channels last: each vector of outputs straight from its taps.
 #include <algorithm>
 #include <array>
-#include <type_traits>
 
 #include "kernels/pool/direct_routines.hpp"
 #include "kernels/simd/families.hpp"
@@ -108,11 +107,10 @@ HWY_INLINE void write_positions(hn::Vec<D> positions, D /*tag*/, int64_t base, s
   }
 }
 
-// Narrow keys are widened, so that one comparison picks both a key and a position.
 template <typename Key, int64_t... Unrolled>
 void pool_pixels_with_argmax(const KeyRule& rule, const PixelJob& job, const std::byte* x,
                              PoolOutputs outputs) {
-  using Wide = std::conditional_t<sizeof(Key) == sizeof(int64_t), int64_t, int32_t>;
+  using Wide = WideKey<Key>;
   using D = hn::Rebind<Key, Tag<Wide>>;
   constexpr int64_t kWidth = sizeof(Key);
   const KeyCodec<D> codec(rule);

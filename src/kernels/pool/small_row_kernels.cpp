@@ -41,17 +41,8 @@ HWY_INLINE void merge_rows_with(const KeyRule& rule, const RowJob& job, const Of
 
 // Merges the rows under one row of windows, in each plane.
 template <typename Key>
-HWY_NOINLINE void merge_rows(const KeyRule& rule, const RowJob& job, int64_t row,
-                             const std::byte* x, std::byte* keys) {
-  const Taps taps = job.rows.taps(row);
-  Offsets offsets;
-  int64_t rows = 0;
-  for (int64_t slice = 0; slice < job.slices; ++slice) {
-    for (int64_t tap = 0; tap < taps.count; ++tap) {
-      offsets[rows++] = (slice * job.slice_stride) + (tap * job.rows.dilation * job.x_row_stride);
-    }
-  }
-  x += taps.first * job.x_row_stride;
+HWY_NOINLINE void merge_rows(const KeyRule& rule, const RowJob& job, const Offsets& offsets,
+                             int64_t rows, const std::byte* x, std::byte* keys) {
   if (job.columns.inputs * job.pixel_bytes < kRowBytes) {
     merge_rows_with<true, SingleTag<Key>>(rule, job, offsets, rows, x, keys);
   } else if (rule.flip == 0 && rows <= 3) {
@@ -63,6 +54,13 @@ HWY_NOINLINE void merge_rows(const KeyRule& rule, const RowJob& job, int64_t row
       merge_rows_with<true, RowTag<Key>>(rule, job, offsets, count, x, keys);
     });
   }
+}
+
+// Stores retire in order, so one that missed the cache would hold up all those behind it.
+template <typename D>
+HWY_INLINE void write_row_lanes(hn::Vec<D> vector, D tag, std::byte* address, bool streams) {
+  if (!streams) __builtin_prefetch(address + (kPrefetchBytes / 2), 1);
+  write_lanes(vector, tag, address, streams);
 }
 
 // The maxima of the windows that start at every Step-th key.
@@ -96,9 +94,7 @@ void pool_by_vectors(const KeyRule& rule, const RowJob& job, const std::byte* ke
     for (int64_t left = job.planes; left > 0; --left, keys += buffer_bytes, out += plane_stride) {
       for_each_piece(bytes, kRowBytes, [&](int64_t at) RF_INLINED {
         const auto best = windows_at<Step>(tag, keys + (Step * at), taps, tap_bytes);
-        // A store that misses the cache would hold up those to the merged rows behind it.
-        if (!streams) __builtin_prefetch(out + at + (kPrefetchBytes / 2), 1);
-        write_lanes(codec.decode(best), tag, out + at, streams);
+        write_row_lanes(codec.decode(best), tag, out + at, streams);
       });
     }
   });
@@ -151,6 +147,73 @@ auto choose_row_pooling(const RowJob& job) {
   return &pool_by_pixels<BlockTag<Key>, 2, 3>;
 }
 
+// The vector that starts this many bytes into lower, and goes on in upper.
+template <size_t Shift, typename D>
+HWY_INLINE hn::Vec<D> shift_down(D tag, hn::Vec<D> upper, hn::Vec<D> lower) {
+  if constexpr (kBytesOf<D> > int64_t{kBlockBytes}) {
+    (Shift < kBlockBytes ? upper : lower) = hn::ConcatLowerUpper(tag, upper, lower);
+  }
+  return hn::CombineShiftRightBytes<Shift % kBlockBytes>(tag, upper, lower);
+}
+
+// Whether each window ends in a pair of inputs that is its own, and has at most one more before.
+// The last may lack one input.
+template <typename Key>
+bool halves_rows(const RowJob& job) {
+  const Sweep& columns = job.columns;
+  return job.pixel_bytes == sizeof(Key) && columns.step == 2 && columns.dilation == 1 &&
+         (columns.window == 2 || columns.window == 3) && columns.start + columns.window >= 2 &&
+         columns.start + job.reach() <= columns.inputs + 1 &&
+         job.slices * job.rows.window <= columns.window && columns.outputs >= kLanesOf<RowTag<Key>>;
+}
+
+// Those windows are the most common, and need no buffer: the merged row stays in registers.
+template <typename Key, int64_t Window>
+HWY_NOINLINE void halve_rows(const KeyRule& rule, const RowJob& job, const Offsets& offsets,
+                             int64_t rows, const std::byte* x, std::byte* out) {
+  constexpr int64_t kWidth = sizeof(Key);
+  const RowTag<Key> tag;
+  const KeyCodec<RowTag<Key>> codec(rule);
+  const KeyCodec<SingleTag<Key>> single(rule);
+  const int64_t bytes = job.columns.outputs * kWidth;
+  const int64_t first_pair = (job.columns.start + Window - 2) * kWidth;
+  const int64_t ahead = job.prefetch_distance;
+  const int64_t further = ahead + (job.rows.step == 1 ? 0 : job.x_row_stride);
+  const bool overhangs = job.columns.start + job.reach() > job.columns.inputs;
+  const int64_t short_piece = overhangs ? bytes - kRowBytes : -1;
+  const bool streams = job.streams && can_stream(tag, out, job.out_plane_stride, bytes);
+  with_unrolled<Window>(rows, [&](auto count) RF_INLINED {
+    const auto near = held(offsets, count);
+    for (int64_t plane = 0; plane < job.planes; ++plane) {
+      auto previous = codec.lowest();
+      int64_t next = -first_pair;  // Where `previous` is right.
+      for_each_piece(bytes, kRowBytes, [&](int64_t at) RF_INLINED {
+        const std::byte* pairs = x + first_pair + (2 * at);
+        __builtin_prefetch(pairs + ahead);
+        __builtin_prefetch(pairs + further);
+        const auto lower = largest_key<true>(codec, pairs, near, count);
+        const int64_t second = at == short_piece ? kRowBytes - kWidth : kRowBytes;
+        auto upper = largest_key<true>(codec, pairs + second, near, count);
+        if (at == short_piece) upper = shift_down<kWidth>(tag, codec.lowest(), upper);
+        const auto odd = hn::ConcatOdd(tag, upper, lower);
+        auto best = hn::Max(hn::ConcatEven(tag, upper, lower), odd);
+        if constexpr (Window == 3) {
+          if (HWY_UNLIKELY(at != next)) {
+            previous =
+                hn::Set(tag, hn::GetLane(largest_key<true>(single, pairs - kWidth, near, count)));
+          }
+          best = hn::Max(best, shift_down<kRowBytes - kWidth>(tag, odd, previous));
+          previous = odd;
+          next = at + kRowBytes;
+        }
+        write_row_lanes(codec.decode(best), tag, out + at, streams);
+      });
+      x += job.x_plane_stride;
+      out += job.out_plane_stride;
+    }
+  });
+}
+
 template <typename Key>
 void pool_rows(const KeyRule& rule, const RowJob& job, const std::byte* x, std::byte* out,
                std::byte* scratch) {
@@ -160,9 +223,28 @@ void pool_rows(const KeyRule& rule, const RowJob& job, const std::byte* x, std::
   if (begin > 0) fill_lowest<Key>(scratch, job.planes, job.buffer_bytes, begin);
   if (end_padding > 0) fill_lowest<Key>(scratch + end, job.planes, job.buffer_bytes, end_padding);
   const auto pool_merged = choose_row_pooling<Key>(job);
+  const auto halve = job.columns.window == 2 ? halve_rows<Key, 2> : halve_rows<Key, 3>;
+  const bool halves = halves_rows<Key>(job);
+  Offsets offsets;
+  int64_t rows = 0;
   for (int64_t row = 0; row < job.rows.outputs; ++row, out += job.out_row_stride) {
-    merge_rows<Key>(rule, job, row, x, scratch + begin);
-    pool_merged(rule, job, scratch, out);
+    const Taps taps = job.rows.taps(row);
+    if (rows != job.slices * taps.count) {
+      rows = 0;
+      for (int64_t slice = 0; slice < job.slices; ++slice) {
+        for (int64_t tap = 0; tap < taps.count; ++tap) {
+          offsets[rows++] =
+              (slice * job.slice_stride) + (tap * job.rows.dilation * job.x_row_stride);
+        }
+      }
+    }
+    const std::byte* first_row = x + (taps.first * job.x_row_stride);
+    if (halves) {
+      halve(rule, job, offsets, rows, first_row, out);
+    } else {
+      merge_rows<Key>(rule, job, offsets, rows, first_row, scratch + begin);
+      pool_merged(rule, job, scratch, out);
+    }
   }
 }
 

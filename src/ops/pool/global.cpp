@@ -4,6 +4,7 @@
 // and the same kernel then takes the maximum of those.
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <optional>
 
 #include "kernels/pool/direct_routines.hpp"
@@ -24,6 +25,13 @@ std::optional<int64_t> global_stride(const PoolProblem& problem) {
     stride *= axis.input;
   }
   return problem.axes[kWidth].strides.x;
+}
+
+kernels::PoolOutputs outputs_at(const PoolProblem& problem, const Buffers& buffers,
+                                const PoolStrides& plane) {
+  const PoolStrides& strides = problem.channels.strides;
+  return {buffers.out + (plane.out * problem.width), strides.out * problem.width,
+          buffers.argmax + (plane.argmax * kPositionBytes), strides.argmax * kPositionBytes};
 }
 
 struct Parts {
@@ -65,20 +73,13 @@ class GlobalRuns final : public Work {
         reduce_(rule_,
                 {buffers.x + (plane.x * width), count, problem_.channels.strides.x * width,
                  plane_cells(problem_)},
-                outputs_at(buffers, plane));
+                outputs_at(problem_, buffers, plane));
       });
     });
     return true;
   }
 
  private:
-  [[nodiscard]] kernels::PoolOutputs outputs_at(const Buffers& buffers,
-                                                const PoolStrides& plane) const {
-    const PoolStrides& strides = problem_.channels.strides;
-    return {buffers.out + (plane.out * problem_.width), strides.out * problem_.width,
-            buffers.argmax + (plane.argmax * kPositionBytes), strides.argmax * kPositionBytes};
-  }
-
   void reduce_in_parts(const Buffers& buffers, const Team& team) const {
     const int64_t width = problem_.width;
     const int64_t tasks = problem_.count * parts_.count;
@@ -92,7 +93,8 @@ class GlobalRuns final : public Work {
               {maxima + (task * width), 0, positions + (task * kPositionBytes), 0});
     });
     for (int64_t plane = 0; plane < problem_.count; ++plane) {
-      const kernels::PoolOutputs outputs = outputs_at(buffers, plane_offsets(problem_, plane));
+      const kernels::PoolOutputs outputs =
+          outputs_at(problem_, buffers, plane_offsets(problem_, plane));
       const int64_t first_task = plane * parts_.count;
       int64_t part = 0;
       reduce_(rule_, {maxima + (first_task * width), 1, 0, parts_.count},
@@ -111,6 +113,12 @@ class GlobalRuns final : public Work {
   int threads_;
   Parts parts_;
 };
+
+// In bytes.
+int64_t widest_block(const Planner& planner) {
+  return static_cast<int64_t>(
+      std::clamp(planner.machine().caches.first_level / 4, kLineBytes, 16 * kKiB));
+}
 
 // Pixels are merged into a line of keys. Wide ones go in blocks of channels, and narrow ones
 // several at a time.
@@ -168,11 +176,6 @@ class GlobalPixels final : public Work {
     int64_t channels;
   };
 
-  static int64_t widest_block(const Planner& planner) {
-    return static_cast<int64_t>(
-        std::clamp(planner.machine().caches.first_level / 4, kLineBytes, 16 * kKiB));
-  }
-
   [[nodiscard]] Block find_block(const Buffers& buffers, int64_t index) const {
     const int64_t channels = problem_.channels.size;
     const int64_t first = take_digit(index, parts_of(channels, block_)) * block_;
@@ -213,6 +216,45 @@ class GlobalPixels final : public Work {
   int64_t group_ = 1;  // Pixels that are read as one run.
 };
 
+// With argmax, threads share blocks of channels, and each block sees its pixels in order.
+class GlobalPixelsWithArgmax final : public Work {
+ public:
+  GlobalPixelsWithArgmax(const PoolProblem& problem, Planner& planner)
+      : problem_(problem),
+        rule_(kernels::key_rule(problem.dtype)),
+        locate_(planner.kernel(kernels::kLocateInRuns,
+                               {.width = static_cast<uint8_t>(problem.width), .argmax = true})),
+        threads_(threads_for(problem, planner)) {
+    const int64_t unit = int64_t{kLineBytes} / problem.width;
+    const int64_t share = parts_of(problem.channels.size, parts_of(threads_, problem.batch.size));
+    block_ = parts_of(std::min(share, widest_block(planner) / kPositionBytes), unit) * unit;
+    planner.needs = {.threads = threads_,
+                     .worker_bytes = static_cast<size_t>(block_ * kernels::kLocateBytes)};
+  }
+
+  [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {
+    const int64_t channels = problem_.channels.size;
+    const int64_t blocks = parts_of(channels, block_);
+    const int64_t width = problem_.width;
+    team.for_each(problem_.batch.size * blocks, [&](int64_t task, int worker) {
+      const int64_t first = take_digit(task, blocks) * block_;
+      const PoolStrides plane = plane_offsets(problem_, (task * channels) + first);
+      locate_(rule_,
+              {buffers.x + (plane.x * width), plane_cells(problem_),
+               problem_.axes[kWidth].strides.x * width, std::min(block_, channels - first)},
+              outputs_at(problem_, buffers, plane), team.worker_scratch(worker));
+    });
+    return true;
+  }
+
+ private:
+  PoolProblem problem_;
+  kernels::KeyRule rule_;
+  kernels::LocateInRuns* locate_;
+  int threads_;
+  int64_t block_ = 0;  // In channels.
+};
+
 }  // namespace
 
 bool serves_global_runs(const PoolProblem& problem) { return global_stride(problem) == 1; }
@@ -222,10 +264,13 @@ std::unique_ptr<Work> plan_global_runs(const PoolProblem& problem, Planner& plan
 }
 
 bool serves_global_pixels(const PoolProblem& problem) {
-  return !problem.argmax && problem.channels.strides.x == 1 && global_stride(problem).has_value();
+  const bool positions_fit = plane_cells(problem) <= std::numeric_limits<int32_t>::max();
+  return (!problem.argmax || positions_fit) && problem.channels.strides.x == 1 &&
+         global_stride(problem).has_value();
 }
 
 std::unique_ptr<Work> plan_global_pixels(const PoolProblem& problem, Planner& planner) {
+  if (problem.argmax) return std::make_unique<GlobalPixelsWithArgmax>(simplified(problem), planner);
   return std::make_unique<GlobalPixels>(simplified(problem), planner);
 }
 

@@ -37,8 +37,10 @@ class SmallRows final : public Work {
     segment_ = choose_segment(planner.machine().caches);
     const int64_t reach = ((segment_ - 1) * columns.step) + sweep_of(columns).span();
     buffer_bytes_ = static_cast<int64_t>(round_up(reach * pixel_bytes_, kLineBytes));
-    // Two streams are read faster than one. Short rows take more, to share the cost of a row.
-    const int64_t group = buffer_bytes_ <= 3 * int64_t{kLineBytes} ? 4 : 2;
+    // A few streams are read faster than one, and short rows share the cost of starting a row. With
+    // depth, each plane has several streams already.
+    const bool short_rows = buffer_bytes_ <= 3 * int64_t{kLineBytes};
+    const int64_t group = problem.axes[kDepth].window > 1 ? 2 : (short_rows ? 4 : 3);
     // An odd distance keeps the planes of a group from meeting in the cache.
     groups_ = problem_.channels.size <= group ? 1 : parts_of(problem_.channels.size, group) | 1;
     planner.needs = {

@@ -75,10 +75,11 @@ bool suits_small_pixels(const PoolProblem& problem, const Planner& /*planner*/) 
 
 bool suits_small_rows(const PoolProblem& problem, const Planner& /*planner*/) {
   const auto [depth, rows, columns] = simplified(problem).axes;
+  constexpr int64_t kShortestRowBytes = 3 * kernels::kRowVectorBytes;
   const int64_t pixel = columns.strides.x * problem.width;
   // Wide pixels are better taken one by one, unless vectors along the row are fuller.
   if (pixel >= int64_t{kLineBytes} && (columns.step > 1 || pixel % kLineBytes == 0)) return false;
-  return columns.input * pixel >= int64_t{kLineBytes} &&
+  return columns.input * pixel >= kShortestRowBytes &&
          columns.output * pixel >= kernels::kRowVectorBytes &&
          rereads_little(depth.window * rows.window, capped_step(depth) * capped_step(rows), 0) &&
          rereads_little(columns.window, capped_step(columns), 0);

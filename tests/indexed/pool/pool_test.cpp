@@ -70,6 +70,7 @@ TEST(Pool, UnrolledWindowsAreRightForEveryType) {
   expect_right({{{1, 5, 5, 128}, 2, 2},
                 {{1, 3, 5, 128}, 3, 2, 1},
                 {{1, 2, 4, 71}, 3, 2},
+                {{1, 2, 4, 71}, 3, 2, 1},
                 {{1, 2, 4, 64}, 3, 1, 1},
                 {{1, 2, 3, 3, 70}, 3, 2, 1},
                 {{1, 3, 256}, 4, 4},
@@ -83,6 +84,7 @@ TEST(Pool, RowsOfEveryLengthEndExactly) {
   std::vector<Pooling> poolings;
   for (int64_t length = 3; length <= 72; ++length) {
     poolings.push_back({{1, 2, 3, length}, 2, 2});
+    poolings.push_back({{1, 2, 3, length}, 2, 2, 1});
     poolings.push_back({{1, 2, 3, length}, 3, 2, 0});
     poolings.push_back({{1, 2, 3, length}, 3, 2, 1});
     poolings.push_back({{1, 3, length, 3}, 3, 2, 1, 1, true});
