@@ -185,7 +185,7 @@ void gather_far_rows(const GatherBlock& block) {
   for (int64_t number = 0; number < block.lines; ++number) {
     for (int64_t done = 0; done < block.count;) {
       if (next == listed) {
-        std::memmove(sources.data(), sources.data() + listed, ahead * sizeof(const std::byte*));
+        std::shift_left(sources.data(), sources.data() + listed + ahead, listed);
         next = 0;
         listed = std::min(kBatch, unlisted);
         unlisted -= listed;

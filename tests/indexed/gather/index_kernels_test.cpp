@@ -76,7 +76,7 @@ TEST(IndexKernels, AgreeWithTheRuleAtEveryEdge) {
     SCOPED_TRACE(target);
     const ops::KernelTable table(kernels::find_target(target));
     ops::Planner planner({.kernels = &table});
-    Random random(1);
+    Random random(kernels::find_target(target));
     for (int call = 0; call < 4000 && !HasFailure(); ++call) try_random_indices(planner, random);
   }
 }
