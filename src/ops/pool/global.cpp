@@ -35,16 +35,17 @@ kernels::PoolOutputs outputs_at(const PoolProblem& problem, const Buffers& buffe
 }
 
 struct Parts {
-  // There are `wholes` things of this size to share between the threads.
-  Parts(int64_t wholes, int64_t whole_size, int threads) {
-    constexpr int64_t kPartsPerThread = 8;
-    size = parts_of(whole_size, threads == 1 ? 1 : parts_of(kPartsPerThread * threads, wholes));
-    count = parts_of(whole_size, size);
-  }
-
   int64_t size;
   int64_t count;
 };
+
+// How to cut each of `wholes` things of this size, so that every thread gets several parts.
+Parts cut_for(int threads, int64_t wholes, int64_t whole_size) {
+  constexpr int64_t kPartsPerThread = 8;
+  const int64_t wanted = threads == 1 ? 1 : parts_of(kPartsPerThread * threads, wholes);
+  const int64_t size = parts_of(whole_size, wanted);
+  return {size, parts_of(whole_size, size)};
+}
 
 class GlobalRuns final : public Work {
  public:
@@ -54,7 +55,7 @@ class GlobalRuns final : public Work {
         reduce_(planner.kernel(kernels::kReduceRuns, {.width = static_cast<uint8_t>(problem.width),
                                                       .argmax = problem.argmax})),
         threads_(threads_for(problem, planner)),
-        parts_(problem.count, plane_cells(problem), threads_) {
+        parts_(cut_for(threads_, problem.count, plane_cells(problem))) {
     planner.needs.threads = threads_;
     if (parts_.count == 1) return;
     planner.needs.shared_bytes = problem.count * parts_.count * (kPositionBytes + problem.width);
@@ -134,7 +135,7 @@ class GlobalPixels final : public Work {
         threads_(threads_for(problem, planner)),
         block_(std::min(problem.channels.size, widest_block(planner) / problem.width)),
         blocks_(problem.batch.size * parts_of(problem.channels.size, block_)),
-        parts_(blocks_, plane_cells(problem), threads_),
+        parts_(cut_for(threads_, blocks_, plane_cells(problem))),
         line_bytes_(static_cast<int64_t>(round_up(block_ * problem.width, kApartBytes))) {
     constexpr int64_t kShortestRunBytes = 8 * kLineBytes;
     if (problem.axes[kWidth].strides.x == block_) {

@@ -2,7 +2,7 @@
 //
 // The input rows under a row of windows are merged into one row of keys, which stays in the first
 // cache and has its padding filled in. Shifted loads of that row then give the outputs. Long rows
-// are cut into segments.
+// are cut into segments. The kernel keeps the merged row in registers where the windows halve it.
 #include <algorithm>
 #include <numeric>
 
@@ -31,10 +31,10 @@ class SmallRows final : public Work {
         kernel_(planner.kernel(kernels::kPoolRows, {.width = static_cast<uint8_t>(problem.width)})),
         pixel_bytes_(pixel_channels(problem) * problem.width),
         threads_(threads_for(problem, planner)),
-        streams_(outputs_leave_cache(problem, planner)) {
+        streams_(outputs_leave_cache(problem, planner)),
+        segment_(choose_segment(planner.machine().caches)) {
     problem_.channels.size /= pixel_channels(problem);
     const PooledAxis& columns = problem.axes[kWidth];
-    segment_ = choose_segment(planner.machine().caches);
     const int64_t reach = ((segment_ - 1) * columns.step) + sweep_of(columns).span();
     buffer_bytes_ = static_cast<int64_t>(round_up(reach * pixel_bytes_, kLineBytes));
     // A few streams are read faster than one, and short rows share the cost of starting a row. With
@@ -88,7 +88,9 @@ class SmallRows final : public Work {
     const PoolStrides plane = plane_offsets(problem_, (strip * planes) + first_plane);
     const kernels::Taps slices = sweep_of(depth).taps(slice);
     const int64_t width = problem_.width;
-    const int64_t shared_rows = std::max<int64_t>(rows.window - rows.step, 0);
+    // Earlier windows have read the rows before this one.
+    const int64_t first_new_row = ((slices.count - 1) * depth.dilation * depth.strides.x) +
+                                  (std::max<int64_t>(rows.window - rows.step, 0) * rows.strides.x);
     kernels::RowJob job{
         .planes = parts_of(planes - first_plane, groups_),
         .x_plane_stride = groups_ * plane_strides.x * width,
@@ -101,10 +103,7 @@ class SmallRows final : public Work {
         .columns = sweep_of(columns, column, std::min(segment_, columns.output - column)),
         .pixel_bytes = pixel_bytes_,
         .buffer_bytes = buffer_bytes_,
-        .prefetch_distance = (((slices.count - 1) * depth.dilation * depth.strides.x) +
-                              (shared_rows * rows.strides.x)) *
-                                 width +
-                             kPrefetchBytes,
+        .prefetch_distance = (first_new_row * width) + kPrefetchBytes,
         .prefetch_pace = segment_ == columns.output ? rows.step : 1,
         .streams = streams_};
     const int64_t first_input = std::max<int64_t>(job.columns.start, 0);
@@ -123,9 +122,9 @@ class SmallRows final : public Work {
   int64_t pixel_bytes_;
   int threads_;
   bool streams_;
+  int64_t segment_;     // In outputs.
   int64_t groups_ = 0;  // Of planes, in an image.
   int64_t buffer_bytes_ = 0;
-  int64_t segment_ = 0;  // In outputs.
 };
 
 }  // namespace
