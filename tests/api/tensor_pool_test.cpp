@@ -1,6 +1,7 @@
 // The thread pool, seen from outside. Each test runs in a child process, which has no pool yet.
 #include <gtest/gtest.h>
 #include <sched.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -15,12 +16,15 @@ namespace {
 
 void in_child(const std::function<void()>& body) {
   constexpr int kTimeLimitSeconds = 60;
-  const auto run = [&] {
+  const pid_t child = fork();
+  if (child == 0) {
     alarm(kTimeLimitSeconds);
-    body();
+    [&]() noexcept { body(); }();
     _exit(0);
-  };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 // A child's EXPECT would be lost.
@@ -102,7 +106,7 @@ TEST(ThreadPool, AChildForkedDuringACallGetsItsOwn) {
   const std::jthread busy([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) EXPECT_TRUE(lookup.is_right(plan));
   });
-  for (int fork = 0; fork < 20; ++fork) {
+  for (int child = 0; child < 20; ++child) {
     in_child([&] { require(lookup.is_right(plan) && thread_count() == 2, "the plan still runs"); });
   }
 }

@@ -374,14 +374,14 @@ TEST(Plans, EachRunsOnOtherData) {
 }
 
 TEST(Plans, NameTheirVariantWhichCanBeForced) {
-  const auto plan_for = [](int64_t row_stride, const std::string& variant) {
-    return TensorPlan::gather({nullptr, Dtype::kF32, {500, 256}, {256 * row_stride, row_stride}},
-                              {nullptr, Dtype::kI32, {9}}, 0, 0, {nullptr, Dtype::kF32, {9, 256}},
-                              {.variant = variant});
+  const auto variant_for = [](int64_t size, const std::string& forced) {
+    const PoolWindow window{.size = {size, size}, .strides = {1, 1}, .padding = Padding::kSame};
+    const Tensor like(nullptr, Dtype::kF32, {8, 8, 64, 64});
+    return std::string(TensorPlan::max_pool(like, window, like, {.variant = forced}).variant());
   };
-  const std::string general(plan_for(3, "").variant());
-  EXPECT_NE(plan_for(1, "").variant(), general);
-  EXPECT_EQ(plan_for(1, general).variant(), general);
+  const std::string for_large = variant_for(15, "");
+  EXPECT_NE(variant_for(2, ""), for_large);
+  EXPECT_EQ(variant_for(2, for_large), for_large);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <rankfold/rankfold.h>
 
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <string_view>
@@ -19,7 +20,7 @@ struct Routine {
 };
 
 // What a kernel is compiled for. A field that it does not depend on is 0.
-struct KernelTraits {
+struct alignas(uint64_t) KernelTraits {
   uint8_t width = 0;  // Of an element, in bytes.
   uint8_t dtype = 0;
   uint8_t reduction = 0;
@@ -27,8 +28,13 @@ struct KernelTraits {
   uint8_t offset_bits = 0;  // 32 or 64.
   uint8_t shape = 0;        // A size that is unrolled, such as a stride or the bytes of a row.
   bool argmax = false;
+  uint8_t unused = 0;
 
-  std::strong_ordering operator<=>(const KernelTraits&) const = default;
+  // As one word, since every call looks up several keys.
+  std::strong_ordering operator<=>(const KernelTraits& other) const {
+    return std::bit_cast<uint64_t>(*this) <=> std::bit_cast<uint64_t>(other);
+  }
+  bool operator==(const KernelTraits&) const = default;
 };
 
 struct KernelKey {
