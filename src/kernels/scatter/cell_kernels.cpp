@@ -1,9 +1,11 @@
 // Updates of single cells. Two lanes of a vector may name the same cell, so these are scalar.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/scatter/operations.hpp"
 #include "kernels/scatter/routines.hpp"
@@ -34,7 +36,7 @@ void store(std::byte* address, T value) {
 // A branch keeps the test out of the chain of updates to one cell.
 template <typename Real>
 void store_real(std::byte* address, Real value) {
-  if (value != value) [[unlikely]] {
+  if (std::isnan(value)) [[unlikely]] {
     asm volatile("");  // Or the branch would become a select.
     value = std::numeric_limits<Real>::quiet_NaN();
   }
@@ -84,6 +86,21 @@ void update(std::byte* cell, const std::byte* value) {
   }
 }
 
+// Calls visit with each number below Count, for as long as it returns true.
+template <Operation Op, int64_t Count, typename Visit>
+bool repeat(const Visit& visit) {
+  if constexpr (Op.is_common()) {
+    return [&]<int64_t... Numbers>(std::integer_sequence<int64_t, Numbers...>) {
+      return (visit(Numbers) && ...);
+    }(std::make_integer_sequence<int64_t, Count>());
+  } else {
+    for (int64_t number = 0; number < Count; ++number) {
+      if (!visit(number)) return false;
+    }
+    return true;
+  }
+}
+
 void prefetch(const CellBlock& block, int64_t outer, int64_t inner) {
 #pragma GCC unroll 3
   for (const Stream& stream : block.ahead) {
@@ -109,10 +126,10 @@ void update_picked(const CellBlock block) {
     for (; i + kCellsAhead + kPicks <= count; i += kPicks) {
       __builtin_prefetch(block.ahead[0].start + (block.picks[i] * block.ahead[0].inner));
       __builtin_prefetch(block.ahead[1].start + (block.picks[i] * block.ahead[1].inner));
-#pragma GCC unroll 4
-      for (int member = 0; member < kPicks; ++member) {
+      repeat<Op, kPicks>([&](int64_t member) {
         one(i + member, i + member + kCellsAhead, kWidth, kWidth);
-      }
+        return true;
+      });
     }
   }
   for (; i < count; ++i)
@@ -135,8 +152,8 @@ void update_runs(const CellBlock block) {
     std::byte* cell = block.table + (position * block.axis_stride);
     auto held = load<Held<Op>>(cell);
     do {
-      update<Op>(reinterpret_cast<std::byte*>(&held), block.values + (i * block.inner.values));
-    } while (++i < block.inner.count && positions[i] == position);
+      update<Op>(reinterpret_cast<std::byte*>(&held), block.values + (i++ * block.inner.values));
+    } while (i < block.inner.count && positions[i] == position);
     store(cell, held);
   }
 }
@@ -165,12 +182,12 @@ void update_dense(const CellBlock block) {
     int64_t i = 0;
     for (; i + kReach <= block.inner.count; i += kGroup) {
       prefetch(block, outer, i);
-#pragma GCC unroll 8
-      for (int member = 0; member < kGroup; ++member) {
+      repeat<Op, kGroup>([&](int64_t /*member*/) {
         if (Shape == Form::kFarLine)
           __builtin_prefetch(line + (positions[kCellsAhead] * axis_stride));
         next();
-      }
+        return true;
+      });
     }
     for (; i < block.inner.count; ++i) next();
   }
@@ -198,10 +215,7 @@ template <Operation Op>
     int64_t i = 0;
     for (; i + kGroup <= block.inner.count; i += kGroup) {
       prefetch(block, outer, i);
-#pragma GCC unroll 8
-      for (int member = 0; member < kGroup; ++member) {
-        if (!next()) return taken();
-      }
+      if (!repeat<Op, kGroup>([&](int64_t /*member*/) { return next(); })) return taken();
     }
     for (; i < block.inner.count; ++i) {
       if (!next()) return taken();

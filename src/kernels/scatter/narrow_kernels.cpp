@@ -153,9 +153,8 @@ class RowAccumulator {
  public:
   static void run(const Rows& rows, const RowUpdate* updates, int64_t count) {
     if (rows.bytes < int64_t{kVectorSize}) {
-      return with_ends_window<kWidth, kWidth>(0, rows.bytes, [&](auto window) HWY_ATTR {
-        accumulate(rows, updates, count, [&](auto visit) HWY_ATTR { visit(window, 0); });
-      });
+      const ShortWindow<kWidth> window{0, static_cast<size_t>(rows.bytes)};
+      return accumulate(rows, updates, count, [&](auto visit) HWY_ATTR { visit(window, 0); });
     }
     for (int64_t done = 0; done < rows.bytes;) {
       Rows piece = rows;
@@ -208,7 +207,8 @@ class RowAccumulator {
         });
         __builtin_prefetch(later_cells + rows.bytes - 1);
         __builtin_prefetch(later_values + rows.bytes - 1);
-      } while (++i < count && updates[i].position == position);
+        ++i;
+      } while (i < count && updates[i].position == position);
       windows([&](auto window, size_t slot)
                   HWY_ATTR { window.store({Format::narrow(sums[slot])}, cells); });
     }

@@ -23,6 +23,12 @@ struct Operation {
   [[nodiscard]] constexpr bool is_arithmetic() const {
     return reduction == RF_REDUCE_ADD || reduction == RF_REDUCE_MUL;
   }
+  // Only these get unrolled loops, which take long to compile.
+  [[nodiscard]] constexpr bool is_common() const {
+    return reduction == RF_REDUCE_NONE ||
+           (reduction == RF_REDUCE_ADD && type_class() != TypeClass::kComplex) ||
+           (reduction == RF_REDUCE_MAX && dtype == RF_F32);
+  }
   // Whether a cell is held as an f32 until its last update.
   [[nodiscard]] constexpr bool widens() const {
     return is_arithmetic() && type_class() == TypeClass::kFloat && width() < sizeof(float);

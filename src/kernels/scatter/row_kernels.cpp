@@ -100,12 +100,17 @@ void update_rows(const Rows& rows, const int32_t* positions, const int32_t* pick
   const size_t bytes = rows.bytes;
   if constexpr (2 * Op.width() < kVectorSize) {
     if (bytes < kVectorSize) {
-      return with_ends_window<Op.width(), Op.width()>(0, bytes, [&](auto window) HWY_ATTR {
+      const auto update_all = [&](auto window) HWY_ATTR {
         for_each_row(rows, positions, picks, count, [&](RowPair row, RowPair later) HWY_ATTR {
           later.prefetch(0);
           row.update<Op>(window);
         });
-      });
+      };
+      if constexpr (Op.is_common()) {
+        return with_ends_window<Op.width(), Op.width()>(0, bytes, update_all);
+      } else {
+        return update_all(ShortWindow<Op.width()>{0, bytes});
+      }
     }
   }
   const WholeWindow<1> last{bytes - kVectorSize};
