@@ -24,14 +24,14 @@ class Binned final : public GuardedWork {
  public:
   Binned(const ScatterProblem& problem, Planner& planner, int64_t window, Guarding guarding)
       : GuardedWork(problem, planner, 64, guarding),
-        shape_(loops()),
-        steps_(volume(shape_.steps)),
+        steps_(problem.count / count_lines(loops())),
         threads_(threads_for(problem, planner)),
-        shares_lines_(volume(shape_.lines) < threads_),
-        chunks_(shares_lines_ ? std::min<int64_t>(threads_, shape_.steps[0].size) : 1),
+        shares_lines_(count_lines(loops()) < threads_),
         window_(window),
         count_(planner.kernel(kernels::kCountInBins, {})),
         place_(planner.kernel(kernels::kPlaceInBins, {})) {
+    split_loops(loops(), line_loops_, step_loops_);
+    if (shares_lines_) chunks_ = std::min<int64_t>(threads_, step_loops_[0].size);
     int64_t bin = largest_bin(planner.machine());
     // Bins are tasks, but must not be so small that their borders are contested.
     while (shares_lines_ && window < bin * threads_ * kTasksPerThread && bin > kLargestBlock)
@@ -80,7 +80,7 @@ class Binned final : public GuardedWork {
   };
 
   bool apply(const Operands& operands, const Team& team) const override {
-    const int64_t lines = volume(shape_.lines);
+    const int64_t lines = volume(line_loops_);
     if (!shares_lines_) {
       return all_units(team, threads_, lines, [&](int64_t line, int worker) {
         const auto alone = [&](int64_t count, const auto& body) {
@@ -110,7 +110,7 @@ class Binned final : public GuardedWork {
     auto* cursors = reinterpret_cast<int64_t*>(scratch);
     auto* places = reinterpret_cast<uint16_t*>(cursors + (chunks_ * cursor_stride_));
     Job job{operands,
-            Offsets().after(shape_.lines, line),
+            Offsets().after(line_loops_, line),
             {},
             cursors,
             {places, reinterpret_cast<std::byte*>(places + steps_), width()}};
@@ -140,7 +140,7 @@ class Binned final : public GuardedWork {
 
   [[nodiscard]] bool sort(const Job& job, int64_t chunk, bool places_updates) const {
     const kernels::Bins bins{job.range, shift_, job.cursors + (chunk * cursor_stride_)};
-    Loops around = shape_.steps;
+    Loops around = step_loops_;
     const Offsets start = keep_share(around[0], chunks_, chunk, job.start);
     const Loop step = take_last(around);
     std::array<int64_t, kLargestBlock> positions;
@@ -203,11 +203,12 @@ class Binned final : public GuardedWork {
     for_each_run([&](const std::byte*, int64_t count) { store_(picked(count), copy, cells); });
   }
 
-  LinesAndSteps shape_;
+  Loops line_loops_;
+  Loops step_loops_;
   int64_t steps_;
   int threads_;
   bool shares_lines_;
-  int64_t chunks_;
+  int64_t chunks_ = 1;
   int64_t window_;
   int shift_ = 0;
   int64_t cursor_stride_ = 0;
@@ -231,7 +232,7 @@ bool suits_binned(const ScatterProblem& problem, const Planner& planner) {
   if (threads <= kMostCellOwners) return false;
   const auto cache = static_cast<int64_t>(planner.machine().caches.second_level);
   return problem.rule.bound * problem.width > cache &&
-         owners_for(threads, volume(LinesAndSteps(problem.loops).lines)) > 2 * kMostCellOwners;
+         owners_for(threads, count_lines(problem.loops)) > 2 * kMostCellOwners;
 }
 
 std::unique_ptr<Work> plan_binned(const ScatterProblem& problem, Planner& planner) {
@@ -240,7 +241,7 @@ std::unique_ptr<Work> plan_binned(const ScatterProblem& problem, Planner& planne
   const int64_t positions = Axis(problem).size;
   const int64_t window = std::min(positions, most_bins * Binned::largest_bin(machine));
   // A line's indices are all counted before its first cell is written.
-  const bool one_line = LinesAndSteps(problem.loops).lines.empty();
+  const bool one_line = count_lines(problem.loops) == 1;
   return std::make_unique<Binned>(problem, planner, window,
                                   one_line ? Guarding::kNeedless : Guarding::kBeforehand);
 }

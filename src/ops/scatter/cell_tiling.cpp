@@ -16,9 +16,7 @@
 namespace rf::ops::scatter {
 
 CellShape::CellShape(const Loops& loops) {
-  const LinesAndSteps split(loops);
-  batch = split.lines;
-  outer_steps = split.steps;
+  split_loops(loops, batch, outer_steps);
   step = take_last(outer_steps);
   if (batch.empty()) return;
   // Fewer updates than this do not pay for a unit of their own.
@@ -54,6 +52,8 @@ class Tiler {
   [[nodiscard]] int useful_owners(int64_t cell_width) const {
     const bool far = axis_.size * cell_width > near_bytes(planner_.machine());
     if (!far || shape_.across || planner_.offset_bits(axis_.size) != 32) return 1;
+    // An owner's blocks are single runs of steps.
+    if (shape_.step.size < block_capacity(planner_.machine()) / 16) return 1;
     return std::min(owners_for(threads_, lines()), kMostCellOwners);
   }
 
@@ -61,7 +61,7 @@ class Tiler {
     if (owners > 1) return {threads_, 1, owners};
     // Lines that interleave are walked best in wide tiles.
     if (shape_.across && !shape_.inner_batch) return {threads_, lines_for(threads_)};
-    return {threads_, std::min(lines_in_small_unit(), lines_for(threads_))};
+    return {threads_, std::min(lines_in_small_unit(), lines_for(threads_)), 1, 0, is_contiguous()};
   }
 
   // Has no lines if the copy would not fit the scratch.
@@ -74,6 +74,7 @@ class Tiler {
       tiling.lines = tall ? std::max(fitting, together())
                           : std::min(std::max<int64_t>(fitting / 8, 1), lines_in_small_unit());
       tiling.lines = std::min(tiling.lines, lines_for(threads_));
+      tiling.contiguous = is_contiguous();
     }
     const int64_t tiles = volume(shape_.batch) * ceil_div(shape_.line.size, tiling.lines);
     tiling.threads = std::min<int64_t>(threads_, tiles * tiling.owners);
@@ -95,6 +96,10 @@ class Tiler {
 
  private:
   [[nodiscard]] const CacheSizes& caches() const { return planner_.machine().caches; }
+
+  [[nodiscard]] bool is_contiguous() const {
+    return !shape_.across && axis_.stride == 1 && shape_.line.table == axis_.size;
+  }
 
   // The lines that share a cache line of the table.
   [[nodiscard]] int64_t together() const {
@@ -140,7 +145,9 @@ std::unique_ptr<Work> plan_ranges(const ScatterProblem& problem, Planner& planne
 }
 
 bool serves_column_tiles(const ScatterProblem& problem, const Planner& planner) {
-  if (!serves_lines(problem, planner) || problem.loops.size() == 1) return false;
+  const bool tiny =
+      problem.count * problem.width <= static_cast<int64_t>(planner.machine().caches.first_level);
+  if (tiny || !serves_lines(problem, planner) || problem.loops.size() == 1) return false;
   const Tiler tiler(problem, planner);
   return tiler.shape().line.table == 1 && tiler.in_copy(problem.width).lines != 0;
 }

@@ -30,6 +30,8 @@ struct CellTiling {
   int owners = 1;
   // If not 0, a unit is updated in a private copy, whose cells have this width.
   int64_t copy_width = 0;
+  // Whether a unit's cells are one run of bytes in the table, and its lines are walked one by one.
+  bool contiguous = false;
 };
 
 [[nodiscard]] std::unique_ptr<Work> plan_cells(const ScatterProblem& problem,

@@ -51,6 +51,12 @@ CellWork::CellWork(const ScatterProblem& problem, Planner& planner, Guarding gua
 bool CellWork::update(const Operands& operands, const Loops& around, const Block& whole,
                       const Region& region) const {
   const bool whole_axis = region.range.size() == axis().size;
+  if (whole_axis && !around.empty() && whole.outer.size == 1) {
+    // Short runs of steps share a block.
+    Loops rest = around;
+    const Loop outer = take_last(rest);
+    return update(operands, rest, {whole.at, outer, whole.inner}, region);
+  }
   Selection own;
   std::array<int64_t, kLargestBlock> long_positions;
   alignas(float) std::array<std::byte, kLargestBlock * sizeof(float)> wide;

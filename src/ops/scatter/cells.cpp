@@ -1,4 +1,4 @@
-// Runs a CellTiling.
+// Runs a CellTiling: each unit is updated where it lies, or in a copy that is then written back.
 #include <atomic>
 #include <cstdlib>
 
@@ -9,18 +9,11 @@
 namespace rf::ops::scatter {
 namespace {
 
-// Whether each unit's cells are one run of bytes.
-bool has_contiguous_units(const ScatterProblem& problem, const CellTiling& tiling) {
-  const CellShape shape(problem.loops);
-  return tiling.owners == 1 && !shape.across && problem.axis[0].stride == 1 &&
-         shape.line.table == problem.rule.bound;
-}
-
 class TiledCells final : public CellWork {
  public:
-  TiledCells(const ScatterProblem& problem, const CellTiling& tiling, bool contiguous,
-             Planner& planner)
-      : CellWork(problem, planner, contiguous ? Guarding::kOrAsItGoes : Guarding::kBeforehand,
+  TiledCells(const ScatterProblem& problem, const CellTiling& tiling, Planner& planner)
+      : CellWork(problem, planner,
+                 tiling.contiguous ? Guarding::kOrAsItGoes : Guarding::kBeforehand,
                  tiling.owners > 1),
         shape_(loops()),
         tiling_(tiling),
@@ -28,20 +21,20 @@ class TiledCells final : public CellWork {
         widens_(operation_of(problem).widens()) {
     const bool copies = tiling.copy_width != 0;
     if (copies) {
-      const kernels::KernelTraits traits{.dtype =
-                                             static_cast<uint8_t>(widens_ ? problem.dtype : 0)};
-      load_ = planner.kernel(kernels::kLoadTile, traits);
-      store_ = planner.kernel(kernels::kStoreTile, traits);
+      const auto dtype = static_cast<uint8_t>(widens_ ? problem.dtype : 0);
+      load_ = planner.kernel(kernels::kLoadTile, {.dtype = dtype});
+      store_ = planner.kernel(kernels::kStoreTile, {.dtype = dtype});
     }
     const int64_t unit_cells = tiling.lines * ceil_div(axis().size, tiling.owners);
     const int64_t near = near_bytes(planner.machine());
+    const bool unit_is_near = unit_cells * width() <= near;
     // Kernels prefetch once in eight updates.
     const int64_t pace = ceil_div(axis().size * width(), shape_.step.size);
-    if (contiguous && pace <= int64_t{kLineBytes} / 8 && unit_cells * width() <= near) pace_ = pace;
-    const int64_t table_cells = volume(shape_.batch) * shape_.line.size * axis().size;
-    const bool fills_lines = shape_.step.size >= axis().size && unit_cells * width() <= near;
-    far_ = copies ? unit_cells * tiling.copy_width > 2 * near
-                  : table_cells * width() > near && pace_ == 0 && !fills_lines;
+    if (tiling.contiguous && unit_is_near && pace <= int64_t{kLineBytes} / 8) pace_ = pace;
+    // A unit that is updated sparsely misses the cache however small it is.
+    const bool warms_up = unit_is_near && (pace_ != 0 || shape_.step.size >= axis().size);
+    const int64_t table_bytes = count_lines(loops()) * axis().size * width();
+    far_ = copies ? unit_cells * tiling.copy_width > 2 * near : table_bytes > near && !warms_up;
     planner.needs.threads = tiling.threads;
     planner.needs.worker_bytes = kept_apart(unit_cells * tiling.copy_width, tiling.threads);
   }
@@ -130,8 +123,7 @@ class TiledCells final : public CellWork {
 
 std::unique_ptr<Work> plan_cells(const ScatterProblem& problem, const CellTiling& tiling,
                                  Planner& planner) {
-  return std::make_unique<TiledCells>(problem, tiling, has_contiguous_units(problem, tiling),
-                                      planner);
+  return std::make_unique<TiledCells>(problem, tiling, planner);
 }
 
 }  // namespace rf::ops::scatter

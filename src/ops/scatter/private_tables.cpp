@@ -75,7 +75,7 @@ bool serves_private_tables(const ScatterProblem& problem, const Planner& planner
       is_empty(problem, planner) || problem.axis.size() != 1 || problem.axis[0].stride != 1) {
     return false;
   }
-  return std::ranges::all_of(problem.loops, [](const Loop& loop) { return loop.table == 0; }) &&
+  return count_lines(problem.loops) == 1 &&
          problem.rule.bound * problem.width <=
              kFixedSpareBytes + (spare_bytes(problem) / threads_for(problem, planner));
 }

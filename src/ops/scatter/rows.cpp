@@ -53,11 +53,19 @@ std::optional<RowShape> RowShape::of(const ScatterProblem& problem, const Planne
 }
 
 std::optional<RowShape> RowShape::of(const Loops& loops, int64_t width) {
-  LinesAndSteps split(loops);
-  const std::optional<Loop> row = split.take_row();
-  if (!row) return {};
+  const Loop* row = std::ranges::find_if(
+      loops, [](const Loop& loop) { return loop.table == 1 && loop.data == 1 && loop.index == 0; });
+  if (row == loops.end()) return {};
+  RowShape shape{{}, kOnce, row->size * width};
   // Only scatter_flat has several loops of steps, and it has no rows.
-  return RowShape{split.lines, split.steps[0], row->size * width};
+  for (const Loop& loop : loops) {
+    if (loop.table == 0) {
+      shape.step = loop;
+    } else if (&loop != row) {
+      shape.batch.push_back(loop);
+    }
+  }
+  return shape;
 }
 
 bool serves_rows(const ScatterProblem& problem, const Planner& planner) {

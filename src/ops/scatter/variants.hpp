@@ -1,4 +1,5 @@
-// The parts of each entry in the list of variants. All but `empty` need a problem that is not.
+// The parts of each entry in the list of variants. A suits_ or plan_ function needs a problem that
+// its variant serves.
 #pragma once
 
 #include <memory>

@@ -11,17 +11,10 @@ Loop take(Loops& loops, size_t depth) {
   return taken;
 }
 
-LinesAndSteps::LinesAndSteps(const Loops& loops) {
-  for (const Loop& loop : loops) (loop.table != 0 ? lines : steps).push_back(loop);
-  if (steps.empty()) steps.push_back(kOnce);
-}
-
-std::optional<Loop> LinesAndSteps::take_row() {
-  for (size_t depth = 0; depth < lines.size(); ++depth) {
-    const Loop& loop = lines[depth];
-    if (loop.table == 1 && loop.data == 1 && loop.index == 0) return take(lines, depth);
-  }
-  return {};
+int64_t count_lines(const Loops& loops) {
+  int64_t lines = 1;
+  for (const Loop& loop : loops) lines *= loop.table != 0 ? loop.size : 1;
+  return lines;
 }
 
 int threads_for(const ScatterProblem& problem, const Planner& planner) {

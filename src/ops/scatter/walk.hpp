@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
 #include "kernels/scatter/operations.hpp"
 #include "kernels/scatter/routines.hpp"
@@ -68,16 +67,13 @@ struct Offsets {
 [[nodiscard]] Loop take(Loops& loops, size_t depth);
 
 // A line is the cells along the axis that one step of `lines` reaches. Lines never meet, and each
-// takes its updates in the order of `steps`.
-struct LinesAndSteps {
-  explicit LinesAndSteps(const Loops& loops);
+// takes its updates in the order of `steps`. Both must start empty.
+inline void split_loops(const Loops& loops, Loops& lines, Loops& steps) {
+  for (const Loop& loop : loops) (loop.table != 0 ? lines : steps).push_back(loop);
+  if (steps.empty()) steps.push_back(kOnce);
+}
 
-  // Removes a loop of lines that form contiguous rows and share their indices, if there is one.
-  [[nodiscard]] std::optional<Loop> take_row();
-
-  Loops lines;
-  Loops steps;  // At least one.
-};
+[[nodiscard]] int64_t count_lines(const Loops& loops);
 
 [[nodiscard]] inline kernels::Operation operation_of(const ScatterProblem& problem) {
   return {problem.dtype, problem.reduction};
