@@ -178,7 +178,10 @@ HWY_NOINLINE void halve_rows(const KeyRule& rule, const RowJob& job, const Offse
   const int64_t bytes = job.columns.outputs * kWidth;
   const int64_t first_pair = (job.columns.start + Window - 2) * kWidth;
   const int64_t ahead = job.prefetch_distance;
-  const int64_t further = ahead + (job.rows.step == 1 ? 0 : job.x_row_stride);
+  const int64_t pace = 2 * job.prefetch_pace;
+  // Short rows are fetched as one stream, and long ones side by side.
+  const bool side_by_side = job.prefetch_pace < job.rows.step;
+  const int64_t further = ahead + (side_by_side ? job.x_row_stride : int64_t{kLineBytes});
   const bool overhangs = job.columns.start + job.reach() > job.columns.inputs;
   const int64_t short_piece = overhangs ? bytes - kRowBytes : -1;
   const bool streams = job.streams && can_stream(tag, out, job.out_plane_stride, bytes);
@@ -189,8 +192,8 @@ HWY_NOINLINE void halve_rows(const KeyRule& rule, const RowJob& job, const Offse
       int64_t next = -first_pair;  // Where `previous` is right.
       for_each_piece(bytes, kRowBytes, [&](int64_t at) RF_INLINED {
         const std::byte* pairs = x + first_pair + (2 * at);
-        __builtin_prefetch(pairs + ahead);
-        __builtin_prefetch(pairs + further);
+        __builtin_prefetch(x + ahead + (at * pace));
+        __builtin_prefetch(x + further + (at * pace));
         const auto lower = largest_key<true>(codec, pairs, near, count);
         const int64_t second = at == short_piece ? kRowBytes - kWidth : kRowBytes;
         auto upper = largest_key<true>(codec, pairs + second, near, count);

@@ -58,7 +58,8 @@ using PoolLines = void(std::byte* from, std::byte* to, int64_t outer, Sweep swee
                        int64_t line_bytes);
 // Reads every tap of every window.
 inline constexpr Routine<PoolLines> kPoolLinesByTaps{"pool_lines_by_taps"};
-// Reads each input twice, whatever the window.
+// Reads each input twice, whatever the window. Without dilation, and with no more outputs than
+// inputs, `to` may lie just below `from`: by the padding if outer is 1, else by twice the inputs.
 inline constexpr Routine<PoolLines> kPoolLinesRunning{"pool_lines_running"};
 
 // Sets the given bytes at the start of each row to the lowest cell.

@@ -14,7 +14,7 @@ namespace rf::ops::pool {
 namespace {
 
 constexpr int64_t kMostColumnTaps = 8;
-constexpr int64_t kPrefetchBytes = 1536;
+constexpr int64_t kPrefetchBytes = 2048;
 constexpr int64_t kWidestWindowBytes = 64 * kKiB;
 
 // The channels of a pixel, or 1 if each plane has rows of its own.
@@ -104,7 +104,7 @@ class SmallRows final : public Work {
         .pixel_bytes = pixel_bytes_,
         .buffer_bytes = buffer_bytes_,
         .prefetch_distance = (first_new_row * width) + kPrefetchBytes,
-        .prefetch_pace = segment_ == columns.output ? rows.step : 1,
+        .prefetch_pace = rows.strides.x * width <= kPrefetchBytes ? rows.step : 1,
         .streams = streams_};
     const int64_t first_input = std::max<int64_t>(job.columns.start, 0);
     job.columns.inputs = std::min(job.columns.start + job.reach(), columns.input) - first_input;

@@ -4,10 +4,12 @@
 // separable, so each axis is then pooled in a pass of its own. Across lines a pass costs at most
 // two reads of each cell, whatever the window. Along a line it costs one for each factor of four.
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <utility>
 
 #include "kernels/pool/tile_routines.hpp"
+#include "ops/pool/along_lines.hpp"
 #include "ops/pool/geometry.hpp"
 #include "ops/pool/methods.hpp"
 #include "ops/pool/tile_copy.hpp"
@@ -15,7 +17,6 @@
 namespace rf::ops::pool {
 namespace {
 
-using kernels::kMostStreams;
 using kernels::Sweep;
 
 // Outputs, or taps, along each axis.
@@ -56,7 +57,7 @@ class Tiles final : public Work {
     find_passes(planner, {.width = cell_bytes});
     buffer_bytes_ = tiling_.tile_bytes + kernels::kTileSlackBytes;
     planner.needs.threads = threads_ = static_cast<int>(std::min<int64_t>(threads_, tiling_.tiles));
-    planner.needs.worker_bytes = buffer_bytes_ * (kMostTileBuffers - (has_pieces_ ? 0 : 1));
+    planner.needs.worker_bytes = buffer_bytes_ * kTileBuffers;
   }
 
   [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {
@@ -83,10 +84,10 @@ class Tiles final : public Work {
   }
 
  private:
-  // The buffer that holds a tile, and the one that its next step may fill.
   struct Scratch {
+    std::byte* lowest;  // Gathers the pieces of a window, or else lets the cells move down.
     std::byte* cells;
-    std::byte* spare;
+    std::byte* spare;  // For the next step to fill.
   };
 
   void find_passes(Planner& planner, kernels::KernelTraits traits) {
@@ -94,14 +95,13 @@ class Tiles final : public Work {
       const TileAxis& axis = tiling_.axes[a];
       if (axis.window == 1 && axis.step == 1) continue;
       // The running maximum reads each input twice, and takes about two more steps per output.
-      const bool by_taps = axis.piece <= (2 * axis.step) + 2 || axis.tile <= 2;
-      passes_[a] =
-          planner.kernel(by_taps ? kernels::kPoolLinesByTaps : kernels::kPoolLinesRunning, traits);
+      is_running_[a] = axis.piece > (2 * axis.step) + 2 && axis.tile > 2;
+      passes_[a] = planner.kernel(
+          is_running_[a] ? kernels::kPoolLinesRunning : kernels::kPoolLinesByTaps, traits);
     }
     has_pieces_ = tiling_.has_pieces();
-    if (tiling_.pools_lines()) fill_ = planner.kernel(kernels::kFillLowest, traits);
-    if (tiling_.pools_lines() || has_pieces_)
-      merge_ = planner.kernel(kernels::kMergeStreams, traits);
+    if (tiling_.pools_lines()) along_lines_.emplace(planner, traits);
+    if (has_pieces_) merge_ = planner.kernel(kernels::kMergeStreams, traits);
   }
 
   // The cells in a line of a tile with these outputs.
@@ -124,15 +124,14 @@ class Tiles final : public Work {
   }
 
   void pool_tile(const Buffers& buffers, const Ranges& outputs, std::byte* memory) const {
-    Scratch scratch{memory, memory + buffer_bytes_};
+    Scratch scratch{memory, memory + buffer_bytes_, memory + (2 * buffer_bytes_)};
     const int64_t line = line_cells(outputs.count);
     const TileSizes strides = strides_of(outputs.count, line);
     const int64_t cells = strides[0] * outputs.count[0];
     if (has_pieces_) {
-      std::byte* best = memory + (2 * buffer_bytes_);
       pool_pieces(buffers.x, outputs, line, scratch,
-                  {best, static_cast<size_t>(cells * tiling_.cell_bytes)});
-      scratch.cells = best;
+                  {scratch.lowest, static_cast<size_t>(cells * tiling_.cell_bytes)});
+      scratch.cells = scratch.lowest;
     } else {
       Ranges taps{};
       for (size_t a = 0; a < kTileDims; ++a) taps.count[a] = tiling_.axes[a].window;
@@ -208,14 +207,25 @@ class Tiles final : public Work {
     int64_t lines = 1;
     for (size_t a = 0; a < tiling_.line_axis; lines *= outputs.count[a++]) {
       if (passes_[a] == nullptr) continue;
-      passes_[a](scratch.cells, scratch.spare, lines, sweeps[a], strides[a] * tiling_.cell_bytes);
-      std::swap(scratch.cells, scratch.spare);
+      pool_across_lines(a, lines, sweeps[a], strides[a] * tiling_.cell_bytes, scratch);
     }
-    if (tiling_.pools_lines()) {
-      pool_along_lines(scratch.cells, lines, line * tiling_.cell_bytes, sweeps[tiling_.line_axis],
-                       strides[tiling_.line_axis] * tiling_.cell_bytes);
+    if (along_lines_) {
+      along_lines_->pool(scratch.cells, lines, line * tiling_.cell_bytes, sweeps[tiling_.line_axis],
+                         strides[tiling_.line_axis] * tiling_.cell_bytes);
     }
     return true;
+  }
+
+  void pool_across_lines(size_t axis, int64_t outer, const Sweep& sweep, int64_t line_bytes,
+                         Scratch& scratch) const {
+    // Outputs that trail their inputs in the same buffer take half the cache.
+    const int64_t lag = (outer == 1 ? -sweep.start : 2 * sweep.inputs) * line_bytes;
+    const bool trails = is_running_[axis] && !has_pieces_ && sweep.dilation == 1 &&
+                        sweep.outputs <= sweep.inputs && scratch.cells < scratch.spare &&
+                        lag <= scratch.cells - scratch.lowest;
+    std::byte* from = scratch.cells;
+    scratch.cells = trails ? from - lag : std::exchange(scratch.spare, from);
+    passes_[axis](from, scratch.cells, outer, sweep, line_bytes);
   }
 
   // Each line starts with `margin` columns of padding.
@@ -248,29 +258,6 @@ class Tiles final : public Work {
     }
   }
 
-  // Each column becomes the maximum of the window that starts there. All lines go as one run: what
-  // spills from one into another lands where no window starts.
-  void pool_along_lines(std::byte* cells, int64_t lines, int64_t line_bytes, const Sweep& sweep,
-                        int64_t column_bytes) const {
-    const int64_t inputs_begin = -sweep.start * column_bytes;
-    const int64_t inputs_end = inputs_begin + (sweep.inputs * column_bytes);
-    const int64_t end = (((sweep.outputs - 1) * sweep.step) + sweep.span()) * column_bytes;
-    if (inputs_begin > 0) fill_(cells, lines, line_bytes, inputs_begin);
-    if (inputs_end < end) fill_(cells + inputs_end, lines, line_bytes, end - inputs_end);
-
-    const int64_t tap_bytes = sweep.dilation * column_bytes;
-    for (int64_t covered = 1; covered < sweep.window;) {
-      const int64_t wider = std::min(covered * kMostStreams, sweep.window);
-      kernels::Streams streams{cells};
-      int64_t count = 1;
-      for (; count * covered < wider; ++count) {
-        streams[count] = cells + (std::min(count * covered, wider - covered) * tap_bytes);
-      }
-      merge_(streams, count, cells, ((lines - 1) * line_bytes) + end - ((wider - 1) * tap_bytes));
-      covered = wider;
-    }
-  }
-
   int64_t width_;
   kernels::KeyRule rule_;
   int threads_;
@@ -283,7 +270,8 @@ class Tiles final : public Work {
   kernels::AttachPositions* attach_ = nullptr;
   kernels::DetachPositions* detach_ = nullptr;
   std::array<kernels::PoolLines*, kTileDims> passes_{};
-  kernels::FillLowest* fill_ = nullptr;
+  std::array<bool, kTileDims> is_running_{};
+  std::optional<AlongLines> along_lines_;
   kernels::MergeStreams* merge_ = nullptr;
 };
 

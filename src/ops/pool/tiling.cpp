@@ -14,13 +14,13 @@ namespace {
 
 // Costs are in bytes of tile that take as long to work through.
 constexpr double kCostOfTile = 2048;
-constexpr double kCostOfBreakingARun = 128;
+constexpr double kCostOfBreakingARun = 48;
 constexpr double kSlowdownOfPieces = 1.25;
 constexpr double kSlowdownHalfInFirstLevel = 1.1;
 constexpr double kSlowdownInSecondLevel = 1.3;
 constexpr double kSlowdownBeyondSecondLevel = 1.75;
 
-constexpr size_t kLargestTileBytes = (kFixedScratchBytes / kMostTileBuffers) - kPageBytes;
+constexpr size_t kLargestTileBytes = (kFixedScratchBytes / kTileBuffers) - kPageBytes;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
 // In floating point, since the first tiles that are tried may be of any size.

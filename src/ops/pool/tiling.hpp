@@ -47,8 +47,8 @@ struct Tiling {
   [[nodiscard]] bool has_pieces() const;
 };
 
-// A worker needs this many buffers of tile_bytes, or one less without pieces.
-inline constexpr int64_t kMostTileBuffers = 3;
+// A worker needs this many buffers of tile_bytes.
+inline constexpr int64_t kTileBuffers = 3;
 
 [[nodiscard]] Tiling choose_tiling(const PoolProblem& problem, LineOf line, int64_t cell_bytes,
                                    int threads, const CacheSizes& caches);

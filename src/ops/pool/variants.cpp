@@ -58,9 +58,10 @@ bool served_by(const PoolProblem& problem, const Planner& /*planner*/) {
 }
 
 // Windows that overlap make a direct kernel read each input again. Tiles read it once, but copy it.
-bool rereads_little(int64_t taps, int64_t steps, int64_t always_few) {
+bool rereads_little(int64_t taps, int64_t steps) {
   constexpr int64_t kMostReads = 4;
-  return taps <= always_few || taps <= kMostReads * steps;
+  constexpr int64_t kUnrolledTaps = 9;
+  return taps == kUnrolledTaps || taps <= kMostReads * steps;
 }
 
 int64_t capped_step(const PooledAxis& axis) {
@@ -70,19 +71,20 @@ int64_t capped_step(const PooledAxis& axis) {
 bool suits_small_pixels(const PoolProblem& problem, const Planner& /*planner*/) {
   const auto& [depth, rows, columns] = problem.axes;
   return rereads_little(depth.window * rows.window * columns.window,
-                        capped_step(depth) * capped_step(rows) * capped_step(columns), 3 * 3);
+                        capped_step(depth) * capped_step(rows) * capped_step(columns));
 }
 
-bool suits_small_rows(const PoolProblem& problem, const Planner& /*planner*/) {
+bool suits_small_rows(const PoolProblem& problem, const Planner& planner) {
   const auto [depth, rows, columns] = simplified(problem).axes;
   constexpr int64_t kShortestRowBytes = 3 * kernels::kRowVectorBytes;
   const int64_t pixel = columns.strides.x * problem.width;
   // Wide pixels are better taken one by one, unless vectors along the row are fuller.
-  if (pixel >= int64_t{kLineBytes} && (columns.step > 1 || pixel % kLineBytes == 0)) return false;
+  const bool wide = pixel >= int64_t{kLineBytes} && (columns.step > 1 || pixel % kLineBytes == 0);
+  if (wide && suits_small_pixels(problem, planner)) return false;
   return columns.input * pixel >= kShortestRowBytes &&
          columns.output * pixel >= kernels::kRowVectorBytes &&
-         rereads_little(depth.window * rows.window, capped_step(depth) * capped_step(rows), 0) &&
-         rereads_little(columns.window, capped_step(columns), 0);
+         rereads_little(depth.window * rows.window, capped_step(depth) * capped_step(rows)) &&
+         rereads_little(columns.window, capped_step(columns));
 }
 
 template <LineOf Line>

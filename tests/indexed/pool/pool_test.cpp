@@ -93,8 +93,9 @@ TEST(Pool, RowsOfEveryLengthEndExactly) {
 }
 
 TEST(Pool, ManyPlanesAreTransposedInEveryWidth) {
-  expect_right({{{1, 131, 7, 7}, 5, 1, 2}, {{2, 67, 6, 9}, 3, 2, 1, 2}},
-               {RF_F8E4M3FN, RF_F16, RF_F32, RF_U64}, {});
+  expect_right(
+      {{{1, 131, 7, 7}, 5, 1, 2}, {{1, 16, 20, 20}, 13, 1, 6}, {{2, 67, 6, 9}, 3, 2, 1, 2}},
+      {RF_F8E4M3FN, RF_F16, RF_F32, RF_U64}, {});
 }
 
 TEST(Pool, WindowsLargerThanAnyTileGoInPieces) {
