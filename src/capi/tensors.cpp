@@ -4,12 +4,11 @@
 #include "base/options.hpp"
 #include "base/settings.hpp"
 #include "capi/boundary.hpp"
+#include "capi/recent_plans.hpp"
 #include "ops/lowering.hpp"
 #include "ops/plan.hpp"
 
-struct rf_tensor_plan final : rf::ops::Plan {
-  using Plan::Plan;
-};
+struct rf_tensor_plan final : rf::ops::Plan {};
 
 namespace rf::capi {
 namespace {
@@ -54,23 +53,39 @@ ops::Call read_inputs(const Request& request) {
   return call;
 }
 
-rf_tensor_plan make_plan(const Request& request, const rf_tensor_options* given) {
-  ops::Call call = read_inputs(request);
-  read_tensor(call, ops::kOut, request.out);
-  if (request.argmax != nullptr) read_tensor(call, ops::kArgmax, request.argmax);
-
-  const rf_tensor_options options = read_options(given);
-  call.out_of_range = options.out_of_range;
-  call.negative_indices = options.negative_indices != 0;
+// With the setting in place of a default number of threads.
+rf_tensor_options read_tensor_options(const rf_tensor_options* given) {
+  rf_tensor_options options = read_options(given);
   if (options.threads < 0 || options.threads > kMaxThreads) {
     throw_invalid("options.threads is {}; it must be 0 to {}", options.threads, kMaxThreads);
   }
-  const ops::Machine machine{.threads =
-                                 options.threads != 0 ? options.threads : read_thread_setting()};
+  if (options.threads == 0) options.threads = read_thread_setting();
+  if (options.variant == nullptr) options.variant = "";
+  return options;
+}
+
+ops::Plan make_plan(const Request& request, const rf_tensor_options& options) {
+  ops::Call call = read_inputs(request);
+  read_tensor(call, ops::kOut, request.out);
+  if (request.argmax != nullptr) read_tensor(call, ops::kArgmax, request.argmax);
+  call.out_of_range = options.out_of_range;
+  call.negative_indices = options.negative_indices != 0;
   return {call,
-          machine,
-          options.variant == nullptr ? "" : options.variant,
+          {.threads = options.threads},
+          options.variant,
           {options.parallel_for, options.parallel_for_context}};
+}
+
+// Returns false if the call's plan is not to be remembered. Only plans that count no threads are,
+// so the options about threads are no part of the key.
+bool make_key(const Request& request, const rf_tensor_options& options, PlanKey& key) {
+  for (const int word : {static_cast<int>(request.op), request.axis, request.batch_dims,
+                         request.reduction, options.out_of_range, options.negative_indices}) {
+    key.add(word);
+  }
+  if (request.window != nullptr) key.add(read_options(request.window, "window"));
+  return *options.variant == '\0' && key.add(request.x) && key.add(request.indices) &&
+         key.add(request.updates) && key.add(request.out) && key.add(request.argmax);
 }
 
 ops::Buffers buffers_of(const rf_tensor_data& data) {
@@ -79,14 +94,24 @@ ops::Buffers buffers_of(const rf_tensor_data& data) {
           static_cast<std::byte*>(data.argmax)};
 }
 
-rf_status run(const char* function, const Request& request, const rf_tensor_options* options) {
+rf_status run(const char* function, const Request& request, const rf_tensor_options* given) {
   const auto data = [](const rf_tensor* tensor) {
     return tensor == nullptr ? nullptr : tensor->data;
   };
+  const ops::Buffers buffers =
+      buffers_of({0, data(request.x), data(request.indices), data(request.updates),
+                  data(request.out), data(request.argmax)});
   return to_status(function, [&] {
-    make_plan(request, options)
-        .run(buffers_of({0, data(request.x), data(request.indices), data(request.updates),
-                         data(request.out), data(request.argmax)}));
+    const rf_tensor_options options = read_tensor_options(given);
+    PlanKey key;
+    const bool has_key = make_key(request, options, key);
+    if (const ops::Plan* recent = has_key ? find_recent_plan(key) : nullptr) {
+      recent->run(buffers);
+      return;
+    }
+    ops::Plan plan = make_plan(request, options);
+    plan.run(buffers);
+    if (has_key && plan.is_small()) remember_plan(key, std::move(plan));
   });
 }
 
@@ -94,7 +119,7 @@ rf_status keep(const char* function, const Request& request, const rf_tensor_opt
                rf_tensor_plan** out_plan) {
   return to_status(function, [&] {
     require(out_plan, "out_plan") = nullptr;
-    *out_plan = new rf_tensor_plan(make_plan(request, options));
+    *out_plan = new rf_tensor_plan{make_plan(request, read_tensor_options(options))};
   });
 }
 

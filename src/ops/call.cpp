@@ -5,7 +5,7 @@
 namespace rf::ops {
 
 const char* operand_name(Op op, Operand operand) {
-  constexpr std::array kNames = {"x", "indices", "updates", "out", "argmax"};
+  static constexpr std::array kNames = {"x", "indices", "updates", "out", "argmax"};
   if (op == Op::kScatterRows || op == Op::kScatterFlat) {
     if (operand == kOut) return "table";
     if (operand == kUpdates) return "src";

@@ -64,12 +64,14 @@ Plan::Plan(const Call& call, const Machine& machine, std::string_view variant,
   });
   needs_ = planner.needs;
   kernels_ = planner.keys();
+  is_small_ = !planner.has_counted_threads();
 
   if (call.op == Op::kScatterElements && call[kX].count != 0) {
     const gather::Cells copy(lower_copy(call[kX], call[kOut]));
     Planner copy_planner(machine);
     copy_ = choose(gather_variants(), copy, copy_planner, {}).plan(copy, copy_planner);
     copy_needs_ = copy_planner.needs;
+    is_small_ = is_small_ && !copy_planner.has_counted_threads();
   }
 }
 

@@ -23,6 +23,8 @@ class Plan {
   [[nodiscard]] const VariantInfo& variant() const { return *variant_; }
   [[nodiscard]] const Needs& needs() const { return needs_; }
   [[nodiscard]] const KernelKeys& kernels() const { return kernels_; }
+  // Whether it would stay on the calling thread however many there were.
+  [[nodiscard]] bool is_small() const { return is_small_; }
 
  private:
   void check(const Buffers& buffers, bool in_place) const;
@@ -33,6 +35,7 @@ class Plan {
   std::unique_ptr<Work> work_;
   Needs needs_;
   KernelKeys kernels_;
+  bool is_small_ = false;
   kernels::IndexRule rule_{};
   // From x to out, before a scatter_elements that is not in place.
   std::unique_ptr<Work> copy_;

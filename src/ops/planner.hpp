@@ -50,6 +50,7 @@ class Planner {
     return reinterpret_cast<Function*>(find({traits, routine.name}));
   }
 
+  [[nodiscard]] bool has_counted_threads() const { return thread_limit_ != 0; }
   [[nodiscard]] const KernelKeys& keys() const { return keys_; }
 
   // The variant fills this in.

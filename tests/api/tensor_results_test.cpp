@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 #include <rankfold/rankfold.hpp>
+#include <thread>
 #include <vector>
 
 namespace rankfold {
@@ -371,6 +372,35 @@ TEST(Plans, EachRunsOnOtherData) {
   TensorPlan::max_pool_with_argmax(like, window, like, like_indices)
       .run({.x = x.data(), .out = out.data(), .argmax = argmax.data()});
   EXPECT_THAT(argmax, ElementsAre(1, 2, 3, 3));
+}
+
+// A thread remembers the plans of its latest small calls, so these differ in one argument each.
+TEST(Plans, AreNotConfusedBetweenSimilarCalls) {
+  const Floats values = counting(4);
+  const Indices picks = {1, 0, 1, 1};
+  const auto gathered_from = [&](const ConstTensor& x, int axis) {
+    Floats out(4);
+    gather_elements(x, {picks, {2, 2}}, axis, {out, {2, 2}});
+    return out;
+  };
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_THAT(gathered_from({values, {2, 2}}, 0), ElementsAre(2, 1, 2, 3));
+    EXPECT_THAT(gathered_from({values, {2, 2}}, 1), ElementsAre(1, 0, 3, 3));
+    EXPECT_THAT(gathered_from({values, {2, 2}, {1, 2}}, 1), ElementsAre(2, 0, 3, 3));
+    EXPECT_THAT(gathered_from({values, {2, 2}, {0, 2}}, 1), ElementsAre(2, 0, 2, 2));
+    EXPECT_THROW(gathered_from({values, {2, 1}}, 1), Error);
+    EXPECT_THROW(gathered_from({values.data(), Dtype::kI32, {2, 2}}, 1), Error);
+  }
+}
+
+TEST(Plans, AreMadeAfreshWhileAThreadEnds) {
+  struct Late {
+    ~Late() { EXPECT_THAT(gathered({1}, {}), ElementsAre(20)); }
+  };
+  const std::jthread thread([] {
+    thread_local const Late late;
+    EXPECT_THAT(gathered({2}, {}), ElementsAre(30));
+  });
 }
 
 TEST(Plans, NameTheirVariantWhichCanBeForced) {
