@@ -105,29 +105,35 @@ TEST(Scatter, ManyTinyBatches) {
   expect_right(add_elements(RF_F16, {700, 4, 3}, {700, 2, 3}, 1), 4);
 }
 
+void expect_untouched(const ops::Call& call, int64_t bad) {
+  const ops::Machine machine{.caches = kSmallCaches, .threads = 3, .bytes_per_thread = kKiB};
+  const Layout& out = call[ops::kOut];
+  std::vector<int64_t> indices(call[ops::kIndices].count);
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = static_cast<int64_t>(i % 30);
+  indices[bad] = -1;
+  const std::vector<std::byte> updates(call[ops::kUpdates].count * out.width(), std::byte{0x41});
+  std::vector<uint8_t> before(out.count * out.width());
+  for (const ops::VariantInfo* variant : ops::variants_serving(call, machine)) {
+    // Other bytes each time, or recycled scratch could pass for a saved table.
+    std::iota(before.begin(), before.end(), before[1] + bad);
+    std::vector<uint8_t> table = before;
+    auto* cells = reinterpret_cast<std::byte*>(table.data());
+    const ops::Buffers buffers{call.tensors[ops::kX] ? cells : nullptr,
+                               reinterpret_cast<std::byte*>(indices.data()), updates.data(), cells};
+    EXPECT_THROW(ops::Plan(call, machine, variant->name).run(buffers), Error);
+    EXPECT_TRUE(table == before) << variant->name << " for " << describe(Trial{call});
+  }
+}
+
 // The table is saved beforehand, saved line by line, or not written until all indices are checked.
-TEST(Scatter, ABadLastIndexLeavesTheTableAsItWas) {
+TEST(Scatter, AnEarlyOrLateBadIndexLeavesTheTableAsItWas) {
   for (const ops::Call& call :
        {add_flat(RF_F32, 3000, 9000), add_flat(RF_I32, 30, 9000), add_flat(RF_BF16, 90'000, 9000),
-        add_rows(RF_F32, 500, 8, 9000), add_elements(RF_F32, {30, 600}, {30, 600}, 1),
+        add_rows(RF_F32, 500, 8, 9000), add_elements(RF_F32, {100, 600}, {100, 600}, 1),
         add_elements(RF_BF16, {30, 600}, {30, 600}, 1),
         add_elements(RF_F32, {90, 200}, {90, 200}, 0)}) {
-    const ops::Machine machine{.caches = kSmallCaches, .threads = 3, .bytes_per_thread = kKiB};
-    std::vector<int64_t> indices(call[ops::kIndices].count);
-    for (size_t i = 0; i < indices.size(); ++i) indices[i] = static_cast<int64_t>(i % 30);
-    indices.back() = -1;
-    const std::vector<std::byte> updates(call[ops::kUpdates].count * call[ops::kOut].width(),
-                                         std::byte{0x41});
-    std::vector<uint8_t> before(call[ops::kOut].count * call[ops::kOut].width());
-    std::iota(before.begin(), before.end(), 0);
-    for (const ops::VariantInfo* variant : ops::variants_serving(call, machine)) {
-      std::vector<uint8_t> table = before;
-      auto* out = reinterpret_cast<std::byte*>(table.data());
-      const ops::Buffers buffers{call.tensors[ops::kX] ? out : nullptr,
-                                 reinterpret_cast<std::byte*>(indices.data()), updates.data(), out};
-      EXPECT_THROW(ops::Plan(call, machine, variant->name).run(buffers), Error);
-      EXPECT_TRUE(table == before) << variant->name << " for " << describe(Trial{call});
-    }
+    expect_untouched(call, 5);
+    expect_untouched(call, call[ops::kIndices].count - 1);
   }
 }
 
