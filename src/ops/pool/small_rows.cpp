@@ -37,10 +37,11 @@ class SmallRows final : public Work {
     const PooledAxis& columns = problem.axes[kWidth];
     const int64_t reach = ((segment_ - 1) * columns.step) + sweep_of(columns).span();
     buffer_bytes_ = static_cast<int64_t>(round_up(reach * pixel_bytes_, kLineBytes));
-    // A few streams are read faster than one, and short rows share the cost of starting a row. With
-    // depth, each plane has several streams already.
+    // A few streams are read faster than one, and short rows share the cost of starting a row. Long
+    // rows, or several slices, keep memory busy with fewer planes.
     const bool short_rows = buffer_bytes_ <= 3 * int64_t{kLineBytes};
-    const int64_t group = problem.axes[kDepth].window > 1 ? 2 : (short_rows ? 4 : 3);
+    const bool heavy = problem.axes[kDepth].window > 1 || segment_ < columns.output;
+    const int64_t group = heavy ? 2 : (short_rows ? 4 : 3);
     // An odd distance keeps the planes of a group from meeting in the cache.
     groups_ = problem_.channels.size <= group ? 1 : parts_of(problem_.channels.size, group) | 1;
     planner.needs = {
