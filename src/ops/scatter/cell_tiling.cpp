@@ -71,7 +71,9 @@ class Tiler {
     if (tiling.owners == 1) {
       const int64_t fitting = round_down(caches().second_level / line_bytes, together());
       const bool tall = shape_.across && !shape_.inner_batch;
-      tiling.lines = tall ? std::max(fitting, together())
+      // Memory is slow in runs shorter than this, which is worth outgrowing the cache a little.
+      const int64_t long_run = std::min(8 * together(), 2 * fitting);
+      tiling.lines = tall ? std::max({fitting, long_run, together()})
                           : std::min(std::max<int64_t>(fitting / 8, 1), lines_in_small_unit());
       tiling.lines = std::min(tiling.lines, lines_for(threads_));
       tiling.contiguous = is_contiguous();

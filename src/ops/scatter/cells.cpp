@@ -34,7 +34,7 @@ class TiledCells final : public CellWork {
     // A unit that is updated sparsely misses the cache however small it is.
     const bool warms_up = unit_is_near && (pace_ != 0 || shape_.step.size >= axis().size);
     const int64_t table_bytes = count_lines(loops()) * axis().size * width();
-    far_ = copies ? unit_cells * tiling.copy_width > 2 * near : table_bytes > near && !warms_up;
+    far_ = copies ? unit_cells * tiling.copy_width > 4 * near : table_bytes > near && !warms_up;
     planner.needs.threads = tiling.threads;
     planner.needs.worker_bytes = kept_apart(unit_cells * tiling.copy_width, tiling.threads);
   }
