@@ -92,7 +92,15 @@ HWY_INLINE void for_each_row(const Rows rows, const int32_t* positions, const in
                    rows.values + (picks[i] * rows.values_stride)};
   };
   const int64_t ahead = rows_ahead(rows.bytes);
-  for (int64_t i = 0; i < count; ++i) visit(pair(i), pair(std::min(i + ahead, count - 1)));
+  // Where one row takes most updates, one core does all the work, and waits only for the values.
+  const int64_t group = rows_in_group(rows.bytes);
+  const bool by_groups = group != 0 && count >= group && picks[count - 1] == count - 1 &&
+                         positions[0] == positions[count / 2];
+  for (int64_t i = 0; i < count; ++i) {
+    RowPair later = pair(std::min(i + ahead, count - 1));
+    if (by_groups) later.values = rows.values + (row_of_next_group(i, group) * rows.values_stride);
+    visit(pair(i), later);
+  }
 }
 
 template <Operation Op>
@@ -118,10 +126,10 @@ void update_rows(const Rows& rows, const int32_t* positions, const int32_t* pick
     // The last vector may overlap the one before, so it is read first and written last.
     const Bytes end = row.combined<Op>(last);
     size_t offset = 0;
-    for (; offset + kCacheLineSize <= last.offset; offset += kCacheLineSize) {
+    for (; offset + kLineBytes <= last.offset; offset += kLineBytes) {
       later.prefetch(offset);
       HWY_UNROLL(4)
-      for (size_t part = 0; part < kCacheLineSize; part += kVectorSize) {
+      for (size_t part = 0; part < kLineBytes; part += kVectorSize) {
         row.update<Op>(WholeWindow<1>{offset + part});
       }
     }
