@@ -31,7 +31,6 @@ class Sums {
     std::ranges::sort(terms_, std::greater(), &Term::step);
     for (size_t i = terms_.size(); i-- > 0;) {
       reach_[i] = reach_[i + 1] + (terms_[i].step * terms_[i].most);
-      divisor_[i] = std::gcd(divisor_[i + 1], terms_[i].step);
     }
     return search(0, target);
   }
@@ -41,7 +40,11 @@ class Sums {
     if (--budget_ < 0) return true;
     if (target < 0 || target > reach_[first]) return false;
     if (target == 0) return true;
-    if (target % divisor_[first] != 0) return false;
+    // The smaller terms must make up the remainder that the larger ones cannot.
+    for (int64_t divisor = 0, last = first; last < std::ssize(terms_); ++last) {
+      divisor = std::gcd(divisor, terms_[last].step);
+      if (target % divisor > reach_[last + 1]) return false;
+    }
     const Term& term = terms_[first];
     for (int64_t times = std::min(term.most, target / term.step); times >= 0; --times) {
       const int64_t rest = target - (times * term.step);
@@ -53,9 +56,8 @@ class Sums {
 
   static constexpr size_t kMostTerms = (2 * RF_MAX_DIMS) + 1;
   InlineVector<Term, kMostTerms> terms_;
-  // The largest sum, and the common divisor, of the terms from each one on.
+  // The largest sum of the terms from each one on.
   std::array<int64_t, kMostTerms + 1> reach_{};
-  std::array<int64_t, kMostTerms + 1> divisor_{};
   int64_t budget_ = 1'000'000;
 };
 

@@ -57,6 +57,11 @@ TEST(Overlap, TellsInterleavedPartsOfAHugeMatrixApart) {
   EXPECT_TRUE(ops::overlap(half, row.data(), half, &row[252]));
   EXPECT_FALSE(ops::overlap(evens, row.data(), evens, &row[4]));
   EXPECT_TRUE(ops::overlap(evens, row.data(), half, &row[4]));
+
+  const ops::Layout half_of_even_rows = make_layout(RF_F32, {1 << 23, 64}, {256, 1});
+  EXPECT_FALSE(ops::overlap(half_of_even_rows, &row[256], half, row.data()));
+  EXPECT_FALSE(ops::overlap(make_layout(RF_F32, {1 << 23}, {4}), row.data(),
+                            make_layout(RF_F32, {1 << 24}, {2}), &row[4]));
 }
 
 // Slides the window cell by cell. Gives -1 where the call must be refused.
