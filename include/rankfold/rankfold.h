@@ -304,7 +304,7 @@ typedef struct rf_tensor_options {
   int32_t relaxed;
   /* The most threads to use, the caller's included. Default: RANKFOLD_THREADS. */
   int32_t threads;
-  /* Replaces rankfold's own threads. */
+  /* Replaces rankfold's own threads. A plan keeps both, so the context must outlive it. */
   rf_parallel_for parallel_for;
   void* parallel_for_context;
   /* Forces a variant, by a name that `rankfold explain` lists. Default: the planner's choice. */

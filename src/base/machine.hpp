@@ -32,6 +32,13 @@ inline void cpu_relax() {
 #endif
 }
 
+// Orders the stores that have bypassed the cache before later ones. Only x86 has such stores here.
+inline void finish_streaming() {
+#ifdef __x86_64__
+  __builtin_ia32_sfence();
+#endif
+}
+
 inline void prefetch_for_write(const void* address) {
 #ifdef __x86_64__
   // Without -mprfchw the builtin would fetch for reading.

@@ -51,6 +51,11 @@ target_compile_definitions(rankfold_kernels PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
 # The kernels are unrolled by hand, so -O3 only adds code, and -O0 would not inline the vector ops.
 set(per_target_options -O2)
 
+# Kernels rely on signed lanes wrapping, which GCC's NEON intrinsics otherwise leave undefined.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  list(APPEND per_target_options -fwrapv)
+endif()
+
 # Sanitizers still check each access to a buffer. Their checks on references and scopes would force
 # every vector into memory and make the build take many times as long.
 if(RANKFOLD_SANITIZE)

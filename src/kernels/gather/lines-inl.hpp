@@ -17,7 +17,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
 
-inline constexpr int64_t kLine = kCacheLineSize;
+inline constexpr int64_t kLine = kLineBytes;
 
 template <typename Position>
 struct Line {

@@ -20,7 +20,7 @@ namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kBlock = 512;
-constexpr size_t kLookAhead = 16 * kCacheLineSize;
+constexpr size_t kLookAhead = 16 * kLineBytes;
 
 // Lane holds both an index and the bound. Position is void if the positions are not wanted.
 template <typename Index, typename Lane, typename Position>
@@ -54,7 +54,7 @@ class Resolver {
   static constexpr bool kStores = !std::is_void_v<Position>;
   static constexpr int64_t kIndexBytes = sizeof(Index);
   static constexpr int64_t kLanes = kVectorSize / sizeof(Lane);
-  static constexpr int64_t kStep = kCacheLineSize / kIndexBytes;
+  static constexpr int64_t kStep = kLineBytes / kIndexBytes;
 
   static HWY_INLINE Vec<Lane> load(const std::byte* indices, int64_t at) {
     const hn::Rebind<Index, Tag<Lane>> tag;

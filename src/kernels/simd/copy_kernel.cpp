@@ -17,8 +17,8 @@ namespace rf::kernels::HWY_NAMESPACE {
 namespace {
 
 // Loading well ahead of the stores keeps a load from waiting on a store to the same page offset.
-using Step = WholeWindow<std::min<size_t>(8, 4 * kCacheLineSize / kVectorSize)>;
-constexpr size_t kLookAhead = 8 * kCacheLineSize;
+using Step = WholeWindow<std::min<size_t>(8, 4 * kLineBytes / kVectorSize)>;
+constexpr size_t kLookAhead = 8 * kLineBytes;
 
 // Copies whole steps and returns how many bytes that was. The hardware fetches only so far ahead
 // in one run of addresses, so memory is faster when it is walked in two places at once.
@@ -48,7 +48,7 @@ HWY_INLINE size_t copy_steps(std::byte* destination, const std::byte* source, si
 }
 
 void copy(std::byte* destination, const std::byte* source, size_t bytes, CopyPath path) {
-  size_t done = -reinterpret_cast<uintptr_t>(destination) % kCacheLineSize;
+  size_t done = -reinterpret_cast<uintptr_t>(destination) % kLineBytes;
   if (done != 0) std::memcpy(destination, source, done);
   if (path == CopyPath::kInCache) {
     done += copy_steps<CopyPath::kInCache>(destination + done, source + done, bytes - done);

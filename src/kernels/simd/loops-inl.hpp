@@ -91,7 +91,7 @@ class UnrolledLoop {
 
  private:
   static constexpr size_t kMaxInputs = 8;
-  using Step = WholeWindow<std::min<size_t>(4, 2 * kCacheLineSize / kVectorSize)>;
+  using Step = WholeWindow<std::min<size_t>(4, 2 * kLineBytes / kVectorSize)>;
 
   static void steps(const FoldArgs& args, size_t begin, size_t end, bool stream) {
     static constexpr std::array kFromTwo{&steps_of<2>, &steps_of<3>, &steps_of<4>, &steps_of<5>,
@@ -104,7 +104,7 @@ class UnrolledLoop {
                                    bool stream) {
     constexpr size_t kLeaves = std::bit_ceil(Inputs);
     // About as many lines in flight as a core can wait for at once.
-    constexpr size_t kLookAhead = (Inputs == 2 ? 8 : 4) * kCacheLineSize;
+    constexpr size_t kLookAhead = (Inputs == 2 ? 8 : 4) * kLineBytes;
     std::array<const std::byte*, kLeaves> inputs{};
     HWY_UNROLL(8)
     for (size_t i = 0; i < Inputs; ++i) inputs[i] = shared_args.inputs[i];

@@ -3,11 +3,10 @@
 
 #include <cstddef>
 
+#include "base/sizes.hpp"
 #include "kernels/fold.hpp"
 
 namespace rf::kernels {
-
-inline constexpr size_t kCacheLineSize = 64;
 
 // The compiled parts of one kernel. Offsets and sizes are in bytes.
 struct Passes {

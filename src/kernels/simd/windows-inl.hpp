@@ -67,7 +67,7 @@ struct WholeWindow {
 
   HWY_INLINE void prefetch(const std::byte* buffer) const {
     HWY_UNROLL(4)
-    for (size_t line = 0; line < kSize; line += kCacheLineSize)
+    for (size_t line = 0; line < kSize; line += kLineBytes)
       __builtin_prefetch(buffer + offset + line);
   }
 

@@ -39,9 +39,6 @@ enum class Adjacent : uint8_t { kNone, kChannels, kColumns };
 // Whether the outputs would be out of the cache again by the end of the call.
 [[nodiscard]] bool outputs_leave_cache(const PoolProblem& problem, const Planner& planner);
 
-// Stores that bypass the cache are not ordered with later ones.
-inline void finish_streaming() { std::atomic_thread_fence(std::memory_order_seq_cst); }
-
 // For count outputs from the first.
 [[nodiscard]] inline kernels::Sweep sweep_of(const PooledAxis& axis, int64_t first, int64_t count) {
   return {axis.input,  count,     (first * axis.step) - axis.pad_before,
