@@ -1,10 +1,13 @@
 // Starts from one tile, and keeps halving whichever side adds the least work for the room that it
-// frees, until a tile fits the first cache. The cheapest tiling on the way is chosen.
+// frees, until a tile fits the first cache. The cheapest tiling on the way is chosen. If its tiles
+// overlap much, the same search is tried with chains along each axis.
 #include "ops/pool/tiling.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "ops/pool/geometry.hpp"
@@ -15,18 +18,19 @@ namespace {
 // Costs are in bytes of tile that take as long to work through.
 constexpr double kCostOfTile = 2048;
 constexpr double kCostOfBreakingARun = 48;
+constexpr double kCostOfSweep = 0.2;  // For each byte, along a line.
+constexpr double kSlowdownOfChains = 1.6;
 constexpr double kSlowdownOfPieces = 1.25;
 constexpr double kSlowdownHalfInFirstLevel = 1.1;
 constexpr double kSlowdownInSecondLevel = 1.3;
 constexpr double kSlowdownBeyondSecondLevel = 1.75;
 
-constexpr size_t kLargestTileBytes = (kFixedScratchBytes / kTileBuffers) - kPageBytes;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
 // In floating point, since the first tiles that are tried may be of any size.
 struct Estimate {
   double tile_bytes;
-  double tiles;
+  double tasks;
   double work;
 };
 
@@ -42,17 +46,34 @@ Estimate estimate(const Tiling& tiling, int64_t width) {
     const auto stored = static_cast<double>(
         a >= tiling.line_axis ? reach : std::max(std::min(reach, axis.input), axis.tile));
     (a >= tiling.line_axis ? line_bytes : lines) *= stored;
-    if (axis.tile == axis.output && axis.piece == axis.window) continue;
+    const bool is_chained = tiling.chains && tiling.chains->axis == a;
+    if (axis.tile == axis.output && axis.piece == axis.window && !is_chained) continue;
     tiles *= static_cast<double>(parts_of(axis.output, axis.tile));
     repeats *= static_cast<double>(parts_of(axis.window, axis.piece));
     const int64_t stride_bytes = std::max<int64_t>(std::abs(axis.strides.x), 1) * width;
     breaks += kCostOfBreakingARun / (stored * static_cast<double>(stride_bytes));
   }
-  if (line_bytes <= kLargestTileBytes) {
+  if (line_bytes <= kFixedScratchBytes) {
     line_bytes = static_cast<double>(round_up(static_cast<size_t>(line_bytes), kLineBytes));
   }
   const double bytes = lines * line_bytes;
-  return {bytes, tiles, tiles * repeats * ((bytes * breaks) + kCostOfTile)};
+  const uint64_t swept = tiling.pools_lines() ? tiling.axes[tiling.line_axis].piece : 1;
+  const auto sweeps = (std::bit_width(swept - 1) + 1) / 2;
+  const double passes =
+      breaks +
+      (kCostOfSweep * static_cast<double>(std::max<int64_t>(static_cast<int64_t>(sweeps) - 2, 0)));
+  const double work = tiles * repeats * ((bytes * passes) + kCostOfTile);
+  if (!tiling.chains) return {bytes, tiles, work};
+
+  // A block pools a window's links, and one more for each further link of outputs.
+  const Chains& chains = *tiling.chains;
+  const TileAxis& axis = tiling.axes[chains.axis];
+  const int64_t links = parts_of(chains.outputs, chains.period);
+  const int64_t blocks = parts_of(links, chains.links);
+  const int64_t inside =
+      std::min(blocks * chains.links, links + parts_of(axis.input, chains.period * axis.step));
+  return {bytes, tiles * static_cast<double>(blocks),
+          kSlowdownOfChains * work * static_cast<double>(inside + links - blocks)};
 }
 
 // Returns false if nothing can be halved.
@@ -97,7 +118,8 @@ Tiling one_tile(const PoolProblem& problem, LineOf line, int64_t cell_bytes) {
                 line == LineOf::kColumns ? kInnermost : kInnermost - 1,
                 cell_bytes,
                 0,
-                0};
+                0,
+                std::nullopt};
   if (line == LineOf::kColumns) {
     std::rotate(tiling.axes.begin() + 1, tiling.axes.end() - 1, tiling.axes.end());
   }
@@ -116,6 +138,51 @@ double slowdown(double tile_bytes, const CacheSizes& caches) {
   return kSlowdownBeyondSecondLevel;
 }
 
+struct Choice {
+  Tiling tiling;
+  double time = kNever;
+};
+
+Choice cheapest_from(Tiling tiling, int64_t width, int threads, const CacheSizes& caches) {
+  const size_t largest = (kFixedScratchBytes / tiling.buffers()) - kPageBytes;
+  const auto limit = static_cast<double>(std::clamp(caches.last_level, kPageBytes, largest));
+  Estimate current = estimate(tiling, width);
+  Choice best{tiling};
+  do {
+    if (current.tile_bytes > limit) continue;
+    const double slowed = slowdown(current.tile_bytes, caches);
+    const double idle_threads = threads == 1 ? 0 : threads / 2.0;
+    const double time = slowed * current.work * (1 + (idle_threads / current.tasks));
+    if (time < best.time) {
+      best = {tiling, time};
+      best.tiling.tile_bytes = static_cast<int64_t>(current.tile_bytes);
+      best.tiling.tasks = static_cast<int64_t>(current.tasks);
+    }
+    if (slowed == 1 && (!tiling.chains || current.tasks >= threads)) break;
+  } while (halve_cheapest(tiling, width, current));
+  return best;
+}
+
+// A period must move a window by a whole number of taps. Longer ones are tried while they gain.
+Choice cheapest_chains(const Tiling& whole, size_t a, int64_t width, int threads,
+                       const CacheSizes& caches) {
+  const TileAxis& axis = whole.axes[a];
+  const int64_t common = std::gcd(axis.step, axis.dilation);
+  Choice best{whole};
+  for (int64_t period = axis.dilation / common, taps = axis.step / common;
+       period < axis.output && 2 * taps <= axis.window; period *= 4, taps *= 4) {
+    Tiling tiling = whole;
+    tiling.chains = Chains{a, period, axis.window / taps, axis.output};
+    TileAxis& link = tiling.axes[a];
+    link.tile = link.output = period;
+    link.piece = link.window = taps + (axis.window % taps);
+    const Choice choice = cheapest_from(tiling, width, threads, caches);
+    if (choice.time >= best.time) break;
+    best = choice;
+  }
+  return best;
+}
+
 }  // namespace
 
 bool Tiling::has_pieces() const {
@@ -124,26 +191,16 @@ bool Tiling::has_pieces() const {
 
 Tiling choose_tiling(const PoolProblem& problem, LineOf line, int64_t cell_bytes, int threads,
                      const CacheSizes& caches) {
-  const auto limit =
-      static_cast<double>(std::clamp(caches.last_level, kPageBytes, kLargestTileBytes));
-  Tiling tiling = one_tile(problem, line, cell_bytes);
-  Estimate current = estimate(tiling, problem.width);
-  Tiling best = tiling;
-  double least_time = kNever;
-  do {
-    if (current.tile_bytes > limit) continue;
-    const double slowed = slowdown(current.tile_bytes, caches);
-    const double idle_threads = threads == 1 ? 0 : threads / 2.0;
-    const double time = slowed * current.work * (1 + (idle_threads / current.tiles));
-    if (time < least_time) {
-      least_time = time;
-      best = tiling;
-      best.tile_bytes = static_cast<int64_t>(current.tile_bytes);
-      best.tiles = static_cast<int64_t>(current.tiles);
-    }
-    if (slowed == 1) break;
-  } while (halve_cheapest(tiling, problem.width, current));
-  return best;
+  const Tiling whole = one_tile(problem, line, cell_bytes);
+  Choice best = cheapest_from(whole, problem.width, threads, caches);
+  if (best.tiling.tasks == 1 && !best.tiling.has_pieces()) return best.tiling;
+  // Chains pool everything twice.
+  if (best.time <= 2 * kSlowdownOfChains * estimate(whole, problem.width).work) return best.tiling;
+  for (size_t a = 0; a < kTileDims; ++a) {
+    const Choice chained = cheapest_chains(whole, a, problem.width, threads, caches);
+    if (chained.time < best.time) best = chained;
+  }
+  return best.tiling;
 }
 
 }  // namespace rf::ops::pool

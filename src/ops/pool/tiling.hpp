@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "ops/planner.hpp"
 #include "ops/problems.hpp"
@@ -33,6 +34,20 @@ struct TileAxis : PooledAxis {
   }
 };
 
+// A long window is the union of several short ones, those of outputs that lie a period apart. So
+// tiles a period apart are links of a chain: each is pooled with the short window, and its outputs
+// are the maxima over it and the links that follow. The tiling's axis has the short window, and the
+// outputs of one period.
+struct Chains {
+  size_t axis;
+  int64_t period;   // In outputs.
+  int64_t links;    // In a window.
+  int64_t outputs;  // Along the whole axis.
+};
+
+// Pooling a tile takes this many buffers of tile_bytes.
+inline constexpr int64_t kTileBuffers = 3;
+
 struct Tiling {
   // In a tile's order. Those of planes have a window of 1.
   std::array<TileAxis, kTileDims> axes;
@@ -40,15 +55,15 @@ struct Tiling {
   size_t width_axis;  // The innermost spatial axis.
   int64_t cell_bytes;
   int64_t tile_bytes;  // The most that a tile takes at any step.
-  int64_t tiles;
+  int64_t tasks;       // Tiles, or blocks of a chain.
+  std::optional<Chains> chains;
 
+  // A chain has one more, for its running maximum.
+  [[nodiscard]] int64_t buffers() const { return kTileBuffers + (chains ? 1 : 0); }
   // A line that is pooled holds its padding. Elsewhere windows are clipped.
   [[nodiscard]] bool pools_lines() const { return line_axis == width_axis; }
   [[nodiscard]] bool has_pieces() const;
 };
-
-// A worker needs this many buffers of tile_bytes.
-inline constexpr int64_t kTileBuffers = 3;
 
 [[nodiscard]] Tiling choose_tiling(const PoolProblem& problem, LineOf line, int64_t cell_bytes,
                                    int threads, const CacheSizes& caches);

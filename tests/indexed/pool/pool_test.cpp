@@ -5,6 +5,8 @@
 
 #include "indexed/support/trial.hpp"
 #include "ops/lowering.hpp"
+#include "ops/pool/geometry.hpp"
+#include "ops/pool/tiling.hpp"
 
 namespace rf::test {
 namespace {
@@ -104,9 +106,41 @@ TEST(Pool, WindowsLargerThanAnyTileGoInPieces) {
                {RF_I16, RF_F64}, small_machine());
 }
 
+bool is_chained(const Pooling& pooling, ops::pool::LineOf line, const ops::Machine& machine) {
+  const ops::PoolProblem problem =
+      ops::pool::simplified(ops::lower_pool(call_of(pooling, RF_F32, false)));
+  return ops::pool::choose_tiling(problem, line, problem.width, 1, machine.caches)
+      .chains.has_value();
+}
+
+TEST(Pool, LongWindowsAreRightInChains) {
+  const std::vector<Pooling> planes = {{{1, 1, 8001}, 6501},
+                                       {{1, 1, 2500}, 6000, 7, 5999},
+                                       {{1, 1, 5000}, 1100, 2, 900, 3},
+                                       {{1, 1, 70, 90}, 41, 1, 20},
+                                       {{1, 1, 90, 100}, 31, 3, 40, 2}};
+  const std::vector<Pooling> pixels = {{{1, 700, 17}, 301, 1, 300, 1, true},
+                                       {{1, 900, 3}, 200, 1, 150, 3, true},
+                                       {{1, 14, 14, 14, 3}, 9, 1, 2, 1, true}};
+  for (const Pooling& pooling : planes) {
+    EXPECT_TRUE(is_chained(pooling, ops::pool::LineOf::kColumns, small_machine()))
+        << pooling.window;
+  }
+  for (const Pooling& pooling : pixels) {
+    EXPECT_TRUE(is_chained(pooling, ops::pool::LineOf::kChannels, small_machine()))
+        << pooling.window;
+  }
+  expect_right(planes, {RF_F32}, small_machine());
+  expect_right(pixels, {RF_U8, RF_F64}, small_machine());
+  // Narrow keys in wide cells must survive being stored while they hold only padding.
+  ops::Machine wide_positions = small_machine();
+  wide_positions.largest_short_offset = 0;
+  expect_right({planes[1]}, {RF_I8, RF_BF16}, wide_positions);
+}
+
 TEST(Pool, ThreadsShareOneGlobalWindow) {
   expect_right(
-      {{{1, 1, 150, 150}}, {{1, 70, 70, 3}, 0, 1, 0, 1, true}, {{2, 5, 1100}, 0, 1, 0, 1, true}},
+      {{{1, 1, 150, 150}}, {{1, 131, 157, 3}, 0, 1, 0, 1, true}, {{2, 5, 1100}, 0, 1, 0, 1, true}},
       {RF_U8, RF_BF16, RF_F32}, small_machine());
 }
 
