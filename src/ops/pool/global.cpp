@@ -10,6 +10,7 @@
 #include "kernels/pool/direct_routines.hpp"
 #include "kernels/pool/tile_routines.hpp"
 #include "ops/pool/geometry.hpp"
+#include "ops/pool/global.hpp"
 #include "ops/pool/methods.hpp"
 
 namespace rf::ops::pool {
@@ -25,26 +26,6 @@ std::optional<int64_t> global_stride(const PoolProblem& problem) {
     stride *= axis.input;
   }
   return problem.axes[kWidth].strides.x;
-}
-
-kernels::PoolOutputs outputs_at(const PoolProblem& problem, const Buffers& buffers,
-                                const PoolStrides& plane) {
-  const PoolStrides& strides = problem.channels.strides;
-  return {buffers.out + (plane.out * problem.width), strides.out * problem.width,
-          buffers.argmax + (plane.argmax * kPositionBytes), strides.argmax * kPositionBytes};
-}
-
-struct Parts {
-  int64_t size;
-  int64_t count;
-};
-
-// How to cut each of `wholes` things of this size, so that every thread gets several parts.
-Parts cut_for(int threads, int64_t wholes, int64_t whole_size) {
-  constexpr int64_t kPartsPerThread = 8;
-  const int64_t wanted = threads == 1 ? 1 : parts_of(kPartsPerThread * threads, wholes);
-  const int64_t size = parts_of(whole_size, wanted);
-  return {size, parts_of(whole_size, size)};
 }
 
 class GlobalRuns final : public Work {
@@ -115,12 +96,6 @@ class GlobalRuns final : public Work {
   Parts parts_;
 };
 
-// In bytes.
-int64_t widest_block(const Planner& planner) {
-  return static_cast<int64_t>(
-      std::clamp(planner.machine().caches.first_level / 4, kLineBytes, 16 * kKiB));
-}
-
 // Pixels are merged into a line of keys. Wide ones go in blocks of channels, and narrow ones
 // several at a time.
 class GlobalPixels final : public Work {
@@ -136,13 +111,8 @@ class GlobalPixels final : public Work {
         block_(std::min(problem.channels.size, widest_block(planner) / problem.width)),
         blocks_(problem.batch.size * parts_of(problem.channels.size, block_)),
         parts_(cut_for(threads_, blocks_, plane_cells(problem))),
-        line_bytes_(static_cast<int64_t>(round_up(block_ * problem.width, kApartBytes))) {
-    constexpr int64_t kShortestRunBytes = 8 * kLineBytes;
-    if (problem.axes[kWidth].strides.x == block_) {
-      // Merging the group's pixels afterwards must remain a small part of the work.
-      const int64_t wanted = kShortestRunBytes / (block_ * problem.width);
-      while (2 * group_ <= wanted && 4 * group_ * group_ <= parts_.size) group_ *= 2;
-    }
+        line_bytes_(static_cast<int64_t>(round_up(block_ * problem.width, kApartBytes))),
+        group_(group_for(problem, block_, parts_.size)) {
     planner.needs = {
         threads_, static_cast<size_t>(parts_.count == 1 ? 0 : blocks_ * parts_.count * line_bytes_),
         static_cast<size_t>((group_ + 1) * line_bytes_)};
@@ -214,46 +184,7 @@ class GlobalPixels final : public Work {
   int64_t blocks_;  // In all images.
   Parts parts_;
   int64_t line_bytes_;
-  int64_t group_ = 1;  // Pixels that are read as one run.
-};
-
-// With argmax, threads share blocks of channels, and each block sees its pixels in order.
-class GlobalPixelsWithArgmax final : public Work {
- public:
-  GlobalPixelsWithArgmax(const PoolProblem& problem, Planner& planner)
-      : problem_(problem),
-        rule_(kernels::key_rule(problem.dtype)),
-        locate_(planner.kernel(kernels::kLocateInRuns,
-                               {.width = static_cast<uint8_t>(problem.width), .argmax = true})),
-        threads_(threads_for(problem, planner)) {
-    const int64_t unit = int64_t{kLineBytes} / problem.width;
-    const int64_t share = parts_of(problem.channels.size, parts_of(threads_, problem.batch.size));
-    block_ = parts_of(std::min(share, widest_block(planner) / kPositionBytes), unit) * unit;
-    planner.needs = {.threads = threads_,
-                     .worker_bytes = static_cast<size_t>(block_ * kernels::kLocateBytes)};
-  }
-
-  [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {
-    const int64_t channels = problem_.channels.size;
-    const int64_t blocks = parts_of(channels, block_);
-    const int64_t width = problem_.width;
-    team.for_each(problem_.batch.size * blocks, [&](int64_t task, int worker) {
-      const int64_t first = take_digit(task, blocks) * block_;
-      const PoolStrides plane = plane_offsets(problem_, (task * channels) + first);
-      locate_(rule_,
-              {buffers.x + (plane.x * width), plane_cells(problem_),
-               problem_.axes[kWidth].strides.x * width, std::min(block_, channels - first)},
-              outputs_at(problem_, buffers, plane), team.worker_scratch(worker));
-    });
-    return true;
-  }
-
- private:
-  PoolProblem problem_;
-  kernels::KeyRule rule_;
-  kernels::LocateInRuns* locate_;
-  int threads_;
-  int64_t block_ = 0;  // In channels.
+  int64_t group_;
 };
 
 }  // namespace
@@ -271,7 +202,7 @@ bool serves_global_pixels(const PoolProblem& problem) {
 }
 
 std::unique_ptr<Work> plan_global_pixels(const PoolProblem& problem, Planner& planner) {
-  if (problem.argmax) return std::make_unique<GlobalPixelsWithArgmax>(simplified(problem), planner);
+  if (problem.argmax) return plan_global_argmax(simplified(problem), planner);
   return std::make_unique<GlobalPixels>(simplified(problem), planner);
 }
 
