@@ -20,6 +20,7 @@ constexpr double kCostOfTile = 2048;
 constexpr double kCostOfBreakingARun = 48;
 constexpr double kCostOfSweep = 0.2;  // For each byte, along a line.
 constexpr double kSlowdownOfChains = 1.6;
+constexpr double kSlowdownOfChainsWithArgmax = 2.1;
 constexpr double kSlowdownOfPieces = 1.25;
 constexpr double kSlowdownHalfInFirstLevel = 1.1;
 constexpr double kSlowdownInSecondLevel = 1.3;
@@ -72,8 +73,9 @@ Estimate estimate(const Tiling& tiling, int64_t width) {
   const int64_t blocks = parts_of(links, chains.links);
   const int64_t inside =
       std::min(blocks * chains.links, links + parts_of(axis.input, chains.period * axis.step));
+  const double slowed = tiling.cell_bytes > width ? kSlowdownOfChainsWithArgmax : kSlowdownOfChains;
   return {bytes, tiles * static_cast<double>(blocks),
-          kSlowdownOfChains * work * static_cast<double>(inside + links - blocks)};
+          slowed * work * static_cast<double>(inside + links - blocks)};
 }
 
 // Returns false if nothing can be halved.
@@ -163,14 +165,32 @@ Choice cheapest_from(Tiling tiling, int64_t width, int threads, const CacheSizes
   return best;
 }
 
+// Every link also pools the taps that are left over, so this finds a multiple of `taps`, a little
+// below `most`, that leaves few.
+int64_t evenest_multiple(int64_t window, int64_t taps, int64_t most) {
+  constexpr int64_t kMostTries = 64;
+  const int64_t highest = most - (most / 16);
+  int64_t best = highest;
+  for (int64_t multiple = highest - std::min(most / 4, kMostTries); multiple < highest;
+       ++multiple) {
+    if (window % (multiple * taps) < window % (best * taps)) best = multiple;
+  }
+  return best;
+}
+
 // A period must move a window by a whole number of taps. Longer ones are tried while they gain.
 Choice cheapest_chains(const Tiling& whole, size_t a, int64_t width, int threads,
                        const CacheSizes& caches) {
   const TileAxis& axis = whole.axes[a];
   const int64_t common = std::gcd(axis.step, axis.dilation);
   Choice best{whole};
-  for (int64_t period = axis.dilation / common, taps = axis.step / common;
-       period < axis.output && 2 * taps <= axis.window; period *= 4, taps *= 4) {
+  const int64_t least_period = axis.dilation / common;
+  const int64_t least_taps = axis.step / common;
+  for (int64_t most = 1; most * least_period < axis.output && 2 * most * least_taps <= axis.window;
+       most *= 4) {
+    const int64_t multiple = evenest_multiple(axis.window, least_taps, most);
+    const int64_t period = multiple * least_period;
+    const int64_t taps = multiple * least_taps;
     Tiling tiling = whole;
     tiling.chains = Chains{a, period, axis.window / taps, axis.output};
     TileAxis& link = tiling.axes[a];
