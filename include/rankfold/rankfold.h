@@ -369,7 +369,7 @@ typedef struct rf_pool_window {
    * channels first so may both. */
   int32_t channels_last;
   /* Non-zero: one window covers each plane. The arrays and padding must be zero. */
-  int32_t global;
+  int32_t is_global;
   int32_t reserved;
 } rf_pool_window;
 

@@ -91,8 +91,9 @@ inline rf_tensor_options to_c(const TensorOptions& options) noexcept {
 inline rf_pool_window to_c(const PoolWindow& window) {
   rf_pool_window c_window{};
   c_window.struct_size = sizeof(c_window);
-  c_window.global = window.global_dims != 0 ? 1 : 0;
-  c_window.ndim = c_window.global != 0 ? window.global_dims : static_cast<int>(window.size.size());
+  c_window.is_global = window.global_dims != 0 ? 1 : 0;
+  c_window.ndim =
+      c_window.is_global != 0 ? window.global_dims : static_cast<int>(window.size.size());
   c_window.padding = static_cast<rf_padding>(window.padding);
   c_window.ceil_mode = window.ceil_mode ? 1 : 0;
   c_window.channels_last = window.channels_last ? 1 : 0;

@@ -16,11 +16,11 @@ void check_window_array(const rf_pool_window& window, const char* name, const in
                         int64_t least) {
   for (int dim = 0; dim < RF_MAX_POOL_DIMS; ++dim) {
     const int64_t value = values[dim];
-    if (window.global != 0 || dim >= window.ndim) {
+    if (window.is_global != 0 || dim >= window.ndim) {
       if (value == 0) continue;
       throw_invalid("window.{}[{}] is {}; it must be 0, since {}", name, dim, value,
-                    window.global != 0 ? "window.global is set"
-                                       : fmt::format("window.ndim is {}", window.ndim));
+                    window.is_global != 0 ? "window.is_global is set"
+                                          : fmt::format("window.ndim is {}", window.ndim));
     }
     if (value < least || value > kLargestField) {
       throw_invalid("window.{}[{}] is {}; it must be {} to {}", name, dim, value, least,
@@ -43,7 +43,8 @@ void check_window(const rf_pool_window& window) {
   check_window_array(window, "pad_after", window.pad_after, 0);
   if (window.padding == RF_PAD_EXPLICIT) return;
   const char* padding = kPaddingNames[window.padding];
-  if (window.global != 0) throw_invalid("window.padding is {}, but window.global is set", padding);
+  if (window.is_global != 0)
+    throw_invalid("window.padding is {}, but window.is_global is set", padding);
   for (int dim = 0; dim < window.ndim; ++dim) {
     if (window.pad_before[dim] == 0 && window.pad_after[dim] == 0) continue;
     throw_invalid("window.padding is {}, but dimension {} has the explicit pads {} and {}", padding,
@@ -93,9 +94,9 @@ int64_t count_windows(const rf_pool_window& window, int dim, const PooledAxis& a
 }
 
 PooledAxis read_axis(const rf_pool_window& window, int dim, int64_t input) {
-  if (window.global != 0) {
+  if (window.is_global != 0) {
     if (input == 0)
-      throw_invalid("window.global is set, but spatial dimension {} of x is empty", dim);
+      throw_invalid("window.is_global is set, but spatial dimension {} of x is empty", dim);
     return {.input = input, .window = input};
   }
   PooledAxis axis{.input = input, .window = window.size[dim], .pad_before = window.pad_before[dim]};

@@ -144,7 +144,7 @@ TEST_F(TensorErrors, Windows) {
   refused("window.padding is 7", [&] { pool({4}, {.size = {2}, .padding = Padding{7}}); });
   refused("window.padding is same, but",
           [&] { pool({4}, {.size = {2}, .padding = Padding::kSame, .pad_before = {1}}); });
-  refused("window.size[0] is 2; it must be 0, since window.global",
+  refused("window.size[0] is 2; it must be 0, since window.is_global",
           [&] { pool({4}, {.size = {2}, .global_dims = 1}); });
   refused("spatial dimension 0 of x is empty", [&] { pool({0}, {.global_dims = 1}); });
   refused("x.shape is [4]; for window.ndim 2", [&] { pool({4}, {.size = {2, 2}}); });

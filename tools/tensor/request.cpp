@@ -41,7 +41,7 @@ constexpr auto kBlames = std::to_array<Blame>({
     {"reduction", "--reduction"},
     {"options.out_of_range", "--out-of-range"},
     {"options.variant", "--variant"},
-    {"window.global", "--global"},
+    {"window.is_global", "--global"},
     {"window.strides", "--strides"},
     {"window.dilations", "--dilations"},
     {"window.padding", "--padding"},
@@ -114,7 +114,7 @@ rf_pool_window read_window(const Flags& flags) {
   rf_pool_window window{};
   window.struct_size = sizeof window;
   window.ndim = read_number(flags, "--global", static_cast<int>(sizes.size()), 1, RF_MAX_POOL_DIMS);
-  window.global = flags.has("--global") ? 1 : 0;
+  window.is_global = flags.has("--global") ? 1 : 0;
   window.ceil_mode = flags.has("--ceil-mode") ? 1 : 0;
   window.channels_last = flags.has("--channels-last") ? 1 : 0;
   window.padding = read_choice(flags, "--padding", ops::kPaddingNames);

@@ -30,8 +30,8 @@ ops::Call call_of(const Pooling& pooling, rf_dtype dtype, bool argmax) {
   rf_pool_window& window = call.window;
   window.ndim = static_cast<int32_t>(pooling.x.size()) - 2;
   window.channels_last = pooling.channels_last ? 1 : 0;
-  window.global = pooling.window == 0 ? 1 : 0;
-  for (int dim = 0; dim < window.ndim && window.global == 0; ++dim) {
+  window.is_global = pooling.window == 0 ? 1 : 0;
+  for (int dim = 0; dim < window.ndim && window.is_global == 0; ++dim) {
     window.size[dim] = pooling.window;
     window.strides[dim] = pooling.step;
     window.dilations[dim] = pooling.dilation;

@@ -195,9 +195,9 @@ class Generator {
       call_.window = {};
       call_.window.ndim = spatial;
       call_.window.channels_last = channels_last;
-      call_.window.global = rarely(8) ? 1 : 0;
+      call_.window.is_global = rarely(8) ? 1 : 0;
       const int64_t taps =
-          call_.window.global != 0 ? 1 : choose_window(&x[dims - spatial - channels_last]);
+          call_.window.is_global != 0 ? 1 : choose_window(&x[dims - spatial - channels_last]);
       try {
         const Sizes out = sizes_of(ops::pool_shape(call_));
         if (product(out) * taps > 10 * kMostElements) continue;
@@ -209,7 +209,7 @@ class Generator {
       }
     }
     call_.window = {};
-    call_.window.ndim = call_.window.global = 1;
+    call_.window.ndim = call_.window.is_global = 1;
     set(kX, dtype, {1});
     set(kOut, dtype, {1});
   }

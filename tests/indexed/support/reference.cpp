@@ -153,7 +153,7 @@ bool beats(rf_dtype dtype, const std::byte* challenger, const std::byte* holder)
 // The input under a tap of a window, which may be outside.
 int64_t tap_input(const rf_pool_window& window, int dim, int64_t inputs, int64_t output,
                   int64_t tap) {
-  if (window.global != 0) return tap;
+  if (window.is_global != 0) return tap;
   const int64_t step = window.strides[dim] != 0 ? window.strides[dim] : window.size[dim];
   const int64_t dilation = std::max<int64_t>(window.dilations[dim], 1);
   const int64_t last_input = ((inputs - 1) / step * step) + ((window.size[dim] - 1) * dilation);
@@ -170,7 +170,7 @@ void max_pool(const Call& call, const Buffers& buffers) {
   const int first = x.ndim() - window.ndim - (window.channels_last != 0 ? 1 : 0);
   Shape taps;
   for (int dim = 0; dim < window.ndim; ++dim) {
-    taps.push_back(window.global != 0 ? x.shape[first + dim] : window.size[dim]);
+    taps.push_back(window.is_global != 0 ? x.shape[first + dim] : window.size[dim]);
   }
   for_each_position(call[kOut].shape, [&](const Shape& position) {
     const std::byte* best = nullptr;

@@ -163,7 +163,7 @@ std::string describe(const Trial& trial) {
         "channels_last {}, global {}",
         list(window.size), list(window.strides), list(window.dilations),
         ops::kPaddingNames[window.padding], list(window.pad_before), list(window.pad_after),
-        window.ceil_mode, window.channels_last, window.global);
+        window.ceil_mode, window.channels_last, window.is_global);
   } else {
     text += fmt::format("\n  axis {}, batch_dims {}, {}, {}, negative_indices {}, in place {}",
                         call.axis, call.batch_dims, ops::kReductionNames[call.reduction],
