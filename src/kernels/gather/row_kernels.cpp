@@ -214,13 +214,27 @@ void gather_rows(const GatherBlock& block) {
   const int64_t bytes = block.cell_bytes;
   const int64_t axis_stride = block.axis_stride;
   const GatherSteps step = block.cell;
-  for (int64_t number = 0; number < block.lines; ++number) {
-    Line<Position> line(block, number);
-    for (int64_t left = block.count; left > 0; --left) {
-      copy_row<false>({line.out, line.source(axis_stride), bytes, nullptr});
-      line.advance(step);
+  const auto for_each_row = [&](auto copy) HWY_ATTR {
+    for (int64_t number = 0; number < block.lines; ++number) {
+      Line<Position> line(block, number);
+      for (int64_t left = block.count; left > 0; --left) {
+        copy(Row{line.out, line.source(axis_stride), bytes, nullptr});
+        line.advance(step);
+      }
     }
+  };
+  // Minding its ends is much of the time of a short row, so those of whole aligned steps do not.
+  constexpr int64_t kStep = 2 * kLine;
+  const bool aligned = (address(block.out) | step.out | block.line.out) % kVectorSize == 0;
+  if (!aligned || bytes % kStep != 0 || bytes > 4 * kStep) {
+    return for_each_row([](const Row& row) HWY_ATTR { copy_row<false>(row); });
   }
+  for_each_row([](const Row& row) HWY_ATTR {
+    HWY_UNROLL(4)
+    for (int64_t at = 0; at < 4 * kStep; at += kStep) {
+      if (at < row.bytes) move<kStep>(row.to + at, row.from + at);
+    }
+  });
 }
 
 template <typename Position>
