@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace rf {
 
@@ -14,6 +15,10 @@ inline constexpr size_t kApartBytes = 128;
 inline constexpr size_t kPageBytes = 4 * kKiB;
 
 [[nodiscard]] constexpr size_t divide_up(size_t value, size_t unit) {
+  return (value + unit - 1) / unit;
+}
+// The same, for tensor sizes, which are signed.
+[[nodiscard]] constexpr int64_t ceil_div(int64_t value, int64_t unit) {
   return (value + unit - 1) / unit;
 }
 [[nodiscard]] constexpr size_t round_up(size_t value, size_t unit) {

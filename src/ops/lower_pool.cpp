@@ -73,10 +73,10 @@ int64_t first_empty_window(const PooledAxis& axis) {
   const int64_t checked = std::min(axis.output, axis.dilation > axis.input ? axis.input + 1 : 1);
   for (int64_t output = 0; output < checked; ++output) {
     const int64_t start = (output * axis.step) - axis.pad_before;
-    const auto skipped = start < 0 ? static_cast<int64_t>(divide_up(-start, axis.dilation)) : 0;
+    const auto skipped = start < 0 ? ceil_div(-start, axis.dilation) : 0;
     if (skipped >= axis.window || start + (skipped * axis.dilation) >= axis.input) return output;
   }
-  const auto first_past = static_cast<int64_t>(divide_up(axis.input + axis.pad_before, axis.step));
+  const auto first_past = ceil_div(axis.input + axis.pad_before, axis.step);
   return first_past < axis.output ? first_past : -1;
 }
 
@@ -104,7 +104,7 @@ PooledAxis read_axis(const rf_pool_window& window, int dim, int64_t input) {
   if (window.dilations[dim] != 0 && axis.window != 1) axis.dilation = window.dilations[dim];
   const int64_t span = ((axis.window - 1) * axis.dilation) + 1;
   if (window.padding == RF_PAD_SAME || window.padding == RF_PAD_SAME_LOWER) {
-    axis.output = static_cast<int64_t>(divide_up(input, axis.step));
+    axis.output = ceil_div(input, axis.step);
     const int64_t pads = std::max<int64_t>(((axis.output - 1) * axis.step) + span - input, 0);
     axis.pad_before = window.padding == RF_PAD_SAME ? pads / 2 : pads - (pads / 2);
   } else {

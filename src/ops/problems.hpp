@@ -25,6 +25,12 @@ using Loops = InlineVector<Loop, RF_MAX_DIMS>;
 void append_loop(Loops& loops, const Loop& loop);
 void close_loops(Loops& loops);
 
+inline constexpr Loop kOnce{.size = 1, .table = 0, .index = 0, .data = 0};
+
+// Each takes a loop out of the list and gives it, or kOnce for the list's end or an empty list.
+[[nodiscard]] Loop take(Loops& loops, const Loop* taken);
+[[nodiscard]] Loop take_last(Loops& loops);
+
 // For each step of loops: out[data] = x[table + position(indices[index]) * axis_stride].
 // If count is 0, loops covers the indices alone, which must still be checked, and may have size 0.
 // If rule.bound is 0, x is empty and must not be read.

@@ -67,14 +67,6 @@ int64_t repeated(int64_t footprint, int64_t size, int64_t stride) {
 
 }  // namespace
 
-Loop take(Loops& loops, Loop* taken) {
-  if (taken == loops.end()) return {1, 0, 0, 0};
-  std::rotate(taken, taken + 1, loops.end());
-  const Loop loop = loops.back();
-  loops.pop_back();
-  return loop;
-}
-
 int64_t Cells::line_footprint() const {
   const int64_t positions = inner.index == 0 ? 1 : rule.bound;
   return std::abs(inner.table) < std::abs(axis_stride)
@@ -104,7 +96,7 @@ Cells::Cells(const GatherProblem& problem)
       outer.pop_back();
     }
   }
-  inner = take(outer, innermost(outer));
+  inner = take_last(outer);
   choose_lines(*this);
 }
 

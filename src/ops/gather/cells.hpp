@@ -43,7 +43,4 @@ struct Cells {
   [[nodiscard]] int64_t footprint() const;
 };
 
-// Takes a loop out of the list, or gives one of size 1 for its end.
-[[nodiscard]] Loop take(Loops& loops, Loop* taken);
-
 }  // namespace rf::ops::gather

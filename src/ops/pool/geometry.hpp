@@ -19,10 +19,6 @@ inline constexpr size_t kWidth = 2;
 
 inline constexpr int64_t kPositionBytes = sizeof(int64_t);
 
-[[nodiscard]] constexpr int64_t parts_of(int64_t whole, int64_t part) {
-  return (whole + part - 1) / part;
-}
-
 // The same problem with its axes of one cell first, and all planes on the channel axis if they can
 // be.
 [[nodiscard]] PoolProblem simplified(const PoolProblem& problem);
@@ -90,8 +86,8 @@ void for_each_range(const Team& team, int threads, int64_t count, const Body& bo
   };
   std::array<Progress, kMostShares> progress;
   const int shares = std::min(threads, kMostShares);
-  const int64_t share_size = parts_of(count, shares);
-  const int64_t size = parts_of(count, threads * kRangesPerThread);
+  const int64_t share_size = ceil_div(count, shares);
+  const int64_t size = ceil_div(count, threads * kRangesPerThread);
   team.for_each(threads, [&](int64_t /*task*/, int worker) {
     for (int turn = 0; turn < shares; ++turn) {
       const int share = (worker + turn) % shares;

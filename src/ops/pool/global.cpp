@@ -109,7 +109,7 @@ class GlobalPixels final : public Work {
             planner.kernel(kernels::kDecodeKeys, {.width = static_cast<uint8_t>(problem.width)})),
         threads_(threads_for(problem, planner)),
         block_(std::min(problem.channels.size, widest_block(planner) / problem.width)),
-        blocks_(problem.batch.size * parts_of(problem.channels.size, block_)),
+        blocks_(problem.batch.size * ceil_div(problem.channels.size, block_)),
         parts_(cut_for(threads_, blocks_, plane_cells(problem))),
         line_bytes_(static_cast<int64_t>(round_up(block_ * problem.width, kApartBytes))),
         group_(group_for(problem, block_, parts_.size)) {
@@ -149,7 +149,7 @@ class GlobalPixels final : public Work {
 
   [[nodiscard]] Block find_block(const Buffers& buffers, int64_t index) const {
     const int64_t channels = problem_.channels.size;
-    const int64_t first = take_digit(index, parts_of(channels, block_)) * block_;
+    const int64_t first = take_digit(index, ceil_div(channels, block_)) * block_;
     const PoolStrides plane = plane_offsets(problem_, (index * channels) + first);
     return {buffers.x + (plane.x * problem_.width), buffers.out + (plane.out * problem_.width),
             std::min(block_, channels - first)};

@@ -26,9 +26,9 @@ struct Parts {
 // How to cut each of `wholes` things of this size, so that every thread gets several parts.
 [[nodiscard]] inline Parts cut_for(int threads, int64_t wholes, int64_t whole_size) {
   constexpr int64_t kPartsPerThread = 8;
-  const int64_t wanted = threads == 1 ? 1 : parts_of(kPartsPerThread * threads, wholes);
-  const int64_t size = parts_of(whole_size, wanted);
-  return {size, parts_of(whole_size, size)};
+  const int64_t wanted = threads == 1 ? 1 : ceil_div(kPartsPerThread * threads, wholes);
+  const int64_t size = ceil_div(whole_size, wanted);
+  return {size, ceil_div(whole_size, size)};
 }
 
 // In bytes.

@@ -34,15 +34,15 @@ class GlobalArgmax final : public Work {
         threads_(threads_for(problem, planner)) {
     const int64_t channels = problem.channels.size;
     const int64_t unit = int64_t{kLineBytes} / problem.width;
-    const int64_t share = parts_of(channels, parts_of(threads_, problem.batch.size));
+    const int64_t share = ceil_div(channels, ceil_div(threads_, problem.batch.size));
     block_ = std::min(
-        channels, parts_of(std::min(share, widest_block(planner) / kPositionBytes), unit) * unit);
-    blocks_ = problem.batch.size * parts_of(channels, block_);
+        channels, ceil_div(std::min(share, widest_block(planner) / kPositionBytes), unit) * unit);
+    blocks_ = problem.batch.size * ceil_div(channels, block_);
     parts_ = cut_for(blocks_ < threads_ ? threads_ : 1, blocks_, plane_cells(problem));
     // Candidates are compared one by one, so a group needs this many times more pixels to pay.
     constexpr int64_t kCostOfCandidate = 32;
     if (block_ < unit) group_ = group_for(problem, block_, parts_.size / kCostOfCandidate);
-    locate_bytes_ = parts_of(group_ * block_, unit) * unit * kernels::kLocateBytes;
+    locate_bytes_ = ceil_div(group_ * block_, unit) * unit * kernels::kLocateBytes;
     planner.needs = {
         threads_, static_cast<size_t>(parts_.count == 1 ? 0 : blocks_ * part_bytes()),
         static_cast<size_t>(locate_bytes_ +
@@ -83,7 +83,7 @@ class GlobalArgmax final : public Work {
 
   [[nodiscard]] Block find_block(const Buffers& buffers, int64_t index) const {
     const int64_t channels = problem_.channels.size;
-    const int64_t first = take_digit(index, parts_of(channels, block_)) * block_;
+    const int64_t first = take_digit(index, ceil_div(channels, block_)) * block_;
     const PoolStrides plane = plane_offsets(problem_, (index * channels) + first);
     return {buffers.x + (plane.x * problem_.width), outputs_at(problem_, buffers, plane),
             std::min(block_, channels - first)};

@@ -24,7 +24,7 @@ class SmallPixels final : public Work {
     planner.needs.threads = threads_;
     const PooledAxis& columns = problem.axes[kWidth];
     const int64_t starts = columns.pad_before + columns.input - sweep_of(columns).span() + 1;
-    whole_end_ = parts_of(std::max<int64_t>(starts, 0), columns.step);
+    whole_end_ = ceil_div(std::max<int64_t>(starts, 0), columns.step);
   }
 
   [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {

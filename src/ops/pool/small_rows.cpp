@@ -43,7 +43,7 @@ class SmallRows final : public Work {
     const bool heavy = problem.axes[kDepth].window > 1 || segment_ < columns.output;
     const int64_t group = heavy ? 2 : (short_rows ? 4 : 3);
     // An odd distance keeps the planes of a group from meeting in the cache.
-    groups_ = problem_.channels.size <= group ? 1 : parts_of(problem_.channels.size, group) | 1;
+    groups_ = problem_.channels.size <= group ? 1 : ceil_div(problem_.channels.size, group) | 1;
     planner.needs = {
         .threads = threads_,
         .worker_bytes = static_cast<size_t>((group * buffer_bytes_) + kernels::kRowSlackBytes)};
@@ -52,7 +52,7 @@ class SmallRows final : public Work {
   [[nodiscard]] bool run(const Buffers& buffers, const Team& team) const override {
     const int64_t rows = problem_.axes[kHeight].output;
     const int64_t strips = problem_.batch.size * groups_ * problem_.axes[kDepth].output *
-                           parts_of(problem_.axes[kWidth].output, segment_);
+                           ceil_div(problem_.axes[kWidth].output, segment_);
     for_each_range(team, threads_, strips * rows, [&](int64_t begin, int64_t end, int worker) {
       for_each_span(begin, end, rows, [&](int64_t strip, int64_t row, int64_t count) {
         pool_strip(buffers, strip, row, count, team.worker_scratch(worker));
@@ -71,17 +71,17 @@ class SmallRows final : public Work {
     const int64_t most =
         std::min<int64_t>(room, kWidestWindowBytes) / (columns.step * pixel_bytes_);
     const int64_t even =
-        parts_of(columns.output, parts_of(columns.output, std::max<int64_t>(most, 1)));
+        ceil_div(columns.output, ceil_div(columns.output, std::max<int64_t>(most, 1)));
     // Whole cache lines of outputs can be streamed.
     const int64_t unit = kLineBytes / std::gcd<int64_t>(kLineBytes, pixel_bytes_);
-    return even < unit ? even : std::min(columns.output, parts_of(even, unit) * unit);
+    return even < unit ? even : std::min(columns.output, ceil_div(even, unit) * unit);
   }
 
   // A strip is one segment of each row, in one slice of a group of planes.
   void pool_strip(const Buffers& buffers, int64_t strip, int64_t row, int64_t row_count,
                   std::byte* scratch) const {
     const auto& [depth, rows, columns] = problem_.axes;
-    const int64_t column = take_digit(strip, parts_of(columns.output, segment_)) * segment_;
+    const int64_t column = take_digit(strip, ceil_div(columns.output, segment_)) * segment_;
     const int64_t slice = take_digit(strip, depth.output);
     const auto& [planes, plane_strides] = problem_.channels;
     // The planes of a group lie far apart, so that each stream goes on into the next group.
@@ -93,7 +93,7 @@ class SmallRows final : public Work {
     const int64_t first_new_row = ((slices.count - 1) * depth.dilation * depth.strides.x) +
                                   (std::max<int64_t>(rows.window - rows.step, 0) * rows.strides.x);
     kernels::RowJob job{
-        .planes = parts_of(planes - first_plane, groups_),
+        .planes = ceil_div(planes - first_plane, groups_),
         .x_plane_stride = groups_ * plane_strides.x * width,
         .out_plane_stride = groups_ * plane_strides.out * width,
         .slices = slices.count,

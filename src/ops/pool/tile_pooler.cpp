@@ -145,8 +145,8 @@ bool TilePooler::pool_pieces(const std::byte* x, const Ranges& outputs, const Fr
     const TileAxis& axis = tiling_.axes[a];
     const int64_t first_start = (outputs.first[a] * axis.step) - axis.pad_before;
     const int64_t last_start = first_start + ((outputs.count[a] - 1) * axis.step);
-    begin[a] = parts_of(std::max<int64_t>(-last_start, 0), axis.dilation);
-    end[a] = std::min(axis.window, parts_of(axis.input - first_start, axis.dilation));
+    begin[a] = ceil_div(std::max<int64_t>(-last_start, 0), axis.dilation);
+    end[a] = std::min(axis.window, ceil_div(axis.input - first_start, axis.dilation));
     if (begin[a] >= end[a]) return false;
     piece[a] = axis.piece;
   }

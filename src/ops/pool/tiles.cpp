@@ -30,7 +30,7 @@ void for_each_tile(const TilePooler& pooler, const Team& team, const Body& body)
     Ranges part{};
     int64_t block = begin;
     for (size_t a = kTileDims; block != 0 && a-- > 0;) {
-      part.first[a] = take_digit(block, parts_of(outputs[a], tile[a])) * tile[a];
+      part.first[a] = take_digit(block, ceil_div(outputs[a], tile[a])) * tile[a];
     }
     for (int64_t task = begin; task < end; ++task) {
       for (size_t a = 0; a < kTileDims; ++a) {
@@ -106,7 +106,7 @@ class ChainedTiles final : public Work {
     const int64_t begin = block * chains_.links;
     const int64_t next_block = begin + chains_.links;
     const int64_t end =
-        std::min(next_block, parts_of(chains_.outputs - first_link.first[a], chains_.period));
+        std::min(next_block, ceil_div(chains_.outputs - first_link.first[a], chains_.period));
     if (begin >= end) return;
 
     fill_(running, 1, 0, bytes);

@@ -49,8 +49,8 @@ Estimate estimate(const Tiling& tiling, int64_t width) {
     (a >= tiling.line_axis ? line_bytes : lines) *= stored;
     const bool is_chained = tiling.chains && tiling.chains->axis == a;
     if (axis.tile == axis.output && axis.piece == axis.window && !is_chained) continue;
-    tiles *= static_cast<double>(parts_of(axis.output, axis.tile));
-    repeats *= static_cast<double>(parts_of(axis.window, axis.piece));
+    tiles *= static_cast<double>(ceil_div(axis.output, axis.tile));
+    repeats *= static_cast<double>(ceil_div(axis.window, axis.piece));
     const int64_t stride_bytes = std::max<int64_t>(std::abs(axis.strides.x), 1) * width;
     breaks += kCostOfBreakingARun / (stored * static_cast<double>(stride_bytes));
   }
@@ -69,10 +69,10 @@ Estimate estimate(const Tiling& tiling, int64_t width) {
   // A block pools a window's links, and one more for each further link of outputs.
   const Chains& chains = *tiling.chains;
   const TileAxis& axis = tiling.axes[chains.axis];
-  const int64_t links = parts_of(chains.outputs, chains.period);
-  const int64_t blocks = parts_of(links, chains.links);
+  const int64_t links = ceil_div(chains.outputs, chains.period);
+  const int64_t blocks = ceil_div(links, chains.links);
   const int64_t inside =
-      std::min(blocks * chains.links, links + parts_of(axis.input, chains.period * axis.step));
+      std::min(blocks * chains.links, links + ceil_div(axis.input, chains.period * axis.step));
   const double slowed = tiling.cell_bytes > width ? kSlowdownOfChainsWithArgmax : kSlowdownOfChains;
   return {bytes, tiles * static_cast<double>(blocks),
           slowed * work * static_cast<double>(inside + links - blocks)};
@@ -88,7 +88,7 @@ bool halve_cheapest(Tiling& tiling, int64_t width, Estimate& current) {
   const Estimate before = current;
   const auto consider = [&](int64_t& side, int64_t unit) {
     if (side <= unit) return;
-    const int64_t half = parts_of(side, 2 * unit) * unit;
+    const int64_t half = ceil_div(side, 2 * unit) * unit;
     const int64_t whole = std::exchange(side, half);
     const Estimate after = estimate(tiling, width);
     side = whole;

@@ -28,7 +28,7 @@ CellShape::CellShape(const Loops& loops) {
   };
   const Loop* nearest = std::ranges::min_element(batch, {}, distance);
   inner_batch = nearest != longest && volume(loops) / longest->size < kSmallestUnit;
-  line = take(batch, (inner_batch ? longest : nearest) - batch.begin());
+  line = take(batch, inner_batch ? longest : nearest);
   across = inner_batch || step.size == 1 || distance(line) < std::abs(step.data) ||
            (step.data == 0 && line.data == 0 && std::abs(line.table) == 1);
 }

@@ -2,15 +2,6 @@
 
 namespace rf::ops::scatter {
 
-Loop take_last(Loops& loops) { return loops.empty() ? kOnce : take(loops, loops.size() - 1); }
-
-Loop take(Loops& loops, size_t depth) {
-  const Loop taken = loops[depth];
-  std::copy(loops.begin() + depth + 1, loops.end(), loops.begin() + depth);
-  loops.pop_back();
-  return taken;
-}
-
 int64_t count_lines(const Loops& loops) {
   int64_t lines = 1;
   for (const Loop& loop : loops) lines *= loop.table != 0 ? loop.size : 1;

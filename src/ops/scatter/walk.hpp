@@ -14,8 +14,6 @@ namespace rf::ops::scatter {
 
 using kernels::Range;
 
-inline constexpr Loop kOnce{.size = 1, .table = 0, .index = 0, .data = 0};
-
 // In elements.
 struct Offsets {
   int64_t table = 0;
@@ -42,10 +40,6 @@ struct Offsets {
   return product;
 }
 
-[[nodiscard]] inline int64_t ceil_div(int64_t value, int64_t unit) {
-  return (value + unit - 1) / unit;
-}
-
 // One of parts ranges that divide [0, total) evenly.
 [[nodiscard]] inline Range share(int64_t total, int64_t parts, int64_t part) {
   const auto start = [&](int64_t at) {
@@ -61,10 +55,6 @@ struct Offsets {
   loop.size = own.size();
   return start.after(loop, own.begin);
 }
-
-// Removes the innermost loop, or the one at depth.
-[[nodiscard]] Loop take_last(Loops& loops);
-[[nodiscard]] Loop take(Loops& loops, size_t depth);
 
 // A line is the cells along the axis that one step of `lines` reaches. Lines never meet, and each
 // takes its updates in the order of `steps`. Both must start empty.
