@@ -49,7 +49,8 @@ class TiledCells final : public CellWork {
   bool apply(const Operands& operands, const Team& team) const override {
     Owners owners(tiling_.owners, axis().size);
     if (load_ == nullptr) {
-      owners.balance(reader(), operands.indices, shape_.step, axis().stride * width());
+      owners.balance(reader(), operands.indices, shape_.step, axis().stride * width(),
+                     Owners::Updates::kCells);
     }
     const int64_t units = volume(shape_.batch) * tiles_ * tiling_.owners;
     std::atomic<bool> failed = false;

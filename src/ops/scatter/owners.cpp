@@ -16,6 +16,15 @@ int64_t count_in(std::span<const int32_t> sample, Range range) {
   });
 }
 
+// Whether many positions of a sorted sample lie within reach of the one before. Then so many
+// updates find their cell in cache that a second owner saves less than reading the indices costs
+// it.
+bool is_concentrated(std::span<const int32_t> sample, int64_t reach) {
+  size_t repeats = 0;
+  for (size_t i = 1; i < sample.size(); ++i) repeats += sample[i] - sample[i - 1] < reach ? 1 : 0;
+  return 3 * repeats > sample.size();
+}
+
 }  // namespace
 
 int owners_for(int threads, int64_t lines) {
@@ -30,7 +39,7 @@ Owners::Owners(int count, int64_t positions) : count_(count) {
 }
 
 void Owners::balance(const PositionReader& reader, const std::byte* indices, const Loop& step,
-                     int64_t stride_bytes) {
+                     int64_t stride_bytes, Updates updates) {
   if (count_ == 1) return;
   const int64_t wanted = std::min({step.size, count_ * kSamplesPerOwner, kLargestBlock});
   // An odd spacing is seldom in step with a pattern in the indices.
@@ -56,6 +65,13 @@ void Owners::balance(const PositionReader& reader, const std::byte* indices, con
     return static_cast<double>(largest);
   };
   const std::span inner = std::span(borders_).subspan(1, count_ - 1);
+  if (updates == Updates::kCells) {
+    std::ranges::sort(sample);
+    if (is_concentrated(sample, reach)) {
+      std::ranges::fill(inner, borders_[count_]);
+      return;
+    }
+  }
   // What chance alone gives an owner of evenly spread positions.
   const double mean = static_cast<double>(size) / count_;
   if (largest_share() <= mean + (2.5 * std::sqrt(mean)) &&

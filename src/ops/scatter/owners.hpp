@@ -19,14 +19,17 @@ inline constexpr int kMostCellOwners = 4;
 
 class Owners {
  public:
+  enum class Updates : uint8_t { kCells, kRows };
+
   // Ranges of equal size.
   Owners(int count, int64_t positions);
 
   // Moves the borders if a sample of the indices shows that the work is uneven, or that two owners
-  // would fight over a cache line. If one would have nearly all the work, it gets every position.
+  // would fight over a cache line. One gets every position if it would have nearly all the work,
+  // or if updates of single cells mostly hit the cache.
   // Positions are 32-bit, and their cells lie stride_bytes apart.
   void balance(const PositionReader& reader, const std::byte* indices, const Loop& step,
-               int64_t stride_bytes);
+               int64_t stride_bytes, Updates updates);
 
   [[nodiscard]] Range range(int64_t owner) const { return {borders_[owner], borders_[owner + 1]}; }
 

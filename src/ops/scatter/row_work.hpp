@@ -31,7 +31,8 @@ class RowWork : public GuardedWork {
 
   [[nodiscard]] Owners find_owners(int count, const Operands& operands) const {
     Owners owners(count, axis().size);
-    owners.balance(reader(), operands.indices, shape_.step, axis().stride * width());
+    owners.balance(reader(), operands.indices, shape_.step, axis().stride * width(),
+                   Owners::Updates::kRows);
     return owners;
   }
 
