@@ -104,6 +104,7 @@ class BasicTensor {
     requires kAccepts<Range>
   BasicTensor(Range&& range, const Dims& shape, const Dims& strides = {})
       : BasicTensor(nullptr, kDtypeOf<ElementOf<Range>>, shape, strides) {
+    // NOLINTNEXTLINE(cppcoreguidelines-prefer-member-initializer): this constructor delegates.
     data_ = std::ranges::data(range) + detail::place_view(shape, strides, std::ranges::size(range));
   }
 

@@ -123,7 +123,7 @@ TEST(Scatter, NarrowFloatsRoundOnceInEachCall) {
 TEST(Scatter, ConsecutiveChunksGiveTheSameTableAsOneCall) {
   constexpr int64_t kRows = 700;
   constexpr int64_t kUpdates = 30'000;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   for (const int64_t width : {1, 33}) {
     Indices indices(kUpdates);
     Floats src(kUpdates * width);
@@ -395,7 +395,7 @@ TEST(Plans, AreNotConfusedBetweenSimilarCalls) {
 
 TEST(Plans, AreMadeAfreshWhileAThreadEnds) {
   struct Late {
-    ~Late() { EXPECT_THAT(gathered({1}, {}), ElementsAre(20)); }
+    ~Late() { EXPECT_NO_THROW(EXPECT_THAT(gathered({1}, {}), ElementsAre(20))); }
   };
   const std::jthread thread([] {
     thread_local const Late late;

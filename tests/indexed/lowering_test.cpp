@@ -35,7 +35,7 @@ std::set<int64_t> bytes_of(const ops::Layout& layout, int64_t address) {
 TEST(Overlap, IsExactForSmallViews) {
   const std::array<std::byte, 2048> memory{};
   const std::byte* middle = &memory[1024];
-  Random random(1);
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   for (int trial = 0; trial < 20'000; ++trial) {
     const ops::Layout a = random_view(random);
     const ops::Layout b = random_view(random);
@@ -85,7 +85,7 @@ int64_t count_windows(int64_t input, const rf_pool_window& window) {
 }
 
 TEST(PoolShape, AgreesWithASlidingWindow) {
-  Random random(2);
+  Random random(2);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   const auto below = [&](int64_t count) { return static_cast<int64_t>(random() % count); };
   for (int trial = 0; trial < 20'000; ++trial) {
     const int64_t input = 1 + below(9);

@@ -68,7 +68,7 @@ TEST_P(Families, ThePlannerReachesEveryVariantAndKernel) {
     return true;
   };
 
-  Random random(1);
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   const Pick pick = [&](int64_t count) { return static_cast<int64_t>(random() % count); };
   for (int call = 0; call < kMostCalls && !wanted.empty(); ++call) {
     Trial trial = random_trial(family.ops[call % family.ops.size()], pick);
@@ -105,7 +105,7 @@ TEST_P(Families, SeededCallsMatchTheReference) {
 #else
   constexpr int kCalls = 6000;
 #endif
-  Random random(2);
+  Random random(2);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   const Pick pick = [&](int64_t count) { return static_cast<int64_t>(random() % count); };
   for (int call = 0; call < kCalls; ++call) {
     ASSERT_EQ(find_failure(random_trial(GetParam().ops[call % GetParam().ops.size()], pick)), "");

@@ -40,7 +40,8 @@ const std::vector<Target>& targets() {
 // A call's tensors, and what its outputs hold before and after it.
 class Experiment {
  public:
-  explicit Experiment(const Trial& trial) : call_(trial.call) {
+  explicit Experiment(const Trial& trial)
+      : call_(trial.call), in_place_(trial.in_place || !call_.tensors[kX]) {
     Random random(trial.seed);
     for (const Operand operand : {kX, kIndices, kUpdates, kOut, kArgmax}) {
       if (!call_.tensors[operand] || (operand == kX && trial.in_place)) continue;
@@ -54,8 +55,8 @@ class Experiment {
     }
     buffers_ = {data(trial.in_place ? kOut : kX), data(kIndices), data(kUpdates), data(kOut),
                 data(kArgmax)};
-    in_place_ = trial.in_place || !call_.tensors[kX];
     before_ = outputs();
+    // NOLINTNEXTLINE(cppcoreguidelines-prefer-member-initializer): it needs the data above.
     indices_are_valid_ = run_reference(call_, buffers_);
     expected_ = outputs();
   }
@@ -102,7 +103,7 @@ class Experiment {
   ops::Call call_;
   std::array<std::optional<Storage>, ops::kOperandCount> storage_;
   ops::Buffers buffers_;
-  bool in_place_ = false;
+  bool in_place_;
   bool indices_are_valid_ = false;
   Snapshot before_;
   Snapshot expected_;
