@@ -5,8 +5,9 @@
  * - A function that can fail returns an rf_status. rf_last_error() then says why.
  * - Options may be NULL. Otherwise they start with their own size, and zero means the default in
  *   every field. Non-zero bytes beyond the fields that this version knows are an error.
- * - A communicator serves one call at a time. Only rf_comm_abort, rf_comm_get_error, rf_comm_rank
- *   and rf_comm_size may overlap another call on it.
+ * - A communicator serves one call at a time. Only rf_comm_abort, rf_comm_get_error, rf_comm_rank,
+ *   rf_comm_size, rf_request_test and rf_request_wait may overlap another call on it. Different
+ *   communicators may be used from different threads at once.
  * - Counts are in elements. Buffers need no alignment, and may be NULL when the count is 0.
  *
  * SPDX-License-Identifier: Apache-2.0
@@ -86,7 +87,16 @@ enum {
   RF_BOOL = 15,       /* One byte. Any non-zero byte is true; a reduction gives 0 or 1. */
   RF_COMPLEX64 = 16,  /* Two f32: real, then imaginary. */
   RF_COMPLEX128 = 17, /* Two f64. */
-  RF_BYTE = 18        /* For calls that only copy. */
+  RF_BYTE = 18,       /* For calls that only copy, and for user ops. */
+  /* For RF_MINLOC and RF_MAXLOC: a C struct of a value and then an index. Padding comes out as 0. */
+  RF_F32_I32 = 19,
+  RF_F64_I32 = 20,
+  RF_I16_I32 = 21,
+  RF_I32_I32 = 22,
+  RF_I64_I32 = 23,
+  RF_F32_I64 = 24,
+  RF_F64_I64 = 25,
+  RF_I64_I64 = 26
 };
 
 typedef int32_t rf_op;
@@ -104,8 +114,18 @@ enum {
   RF_BXOR = 11,
   RF_LAND = 12, /* Logical, on integers and bool: the result is 0 or 1. */
   RF_LOR = 13,
-  RF_LXOR = 14
+  RF_LXOR = 14,
+  RF_MINLOC = 15, /* The pair whose value RF_MIN would give; among equals, the lowest index. */
+  RF_MAXLOC = 16,
+  RF_USER = 17 /* rf_call_options.user_function. */
 };
+
+/* Sets right[i] = left[i] op right[i], for i < count. left comes from the lower ranks, so op need
+ * not commute. Both are aligned as an array of the elements would be. It may run on any thread that
+ * moves the call on, and must not call into rankfold. */
+typedef void (*rf_user_function)(void* context, const void* left, void* right, size_t count);
+
+#define RF_MAX_USER_ELEMENT_SIZE 16384
 
 /* The size of one element in bytes, or 0 if there is no such type. */
 RF_API size_t rf_dtype_size(rf_dtype dtype);
@@ -138,12 +158,18 @@ typedef struct rf_comm_options {
   size_t struct_size;
   /* How long creation, and each call, may wait without progress. Default: RANKFOLD_TIMEOUT. */
   double timeout_seconds;
-  /* "auto", "one_shot" or "two_shot". Default: RANKFOLD_ALGORITHM. The same on every rank. */
+  /* "auto", or a list that forces and excludes algorithms, such as "all_reduce:ring,^bruck".
+   * Default: RANKFOLD_ALGORITHM. The same on every rank, as are the next and the last two. */
   const char* algorithm;
-  /* "auto", "ll", "ll128" or "simple". Default: RANKFOLD_PROTOCOL. The same on every rank. */
+  /* "auto", "ll", "ll128", "simple" or "direct". Default: RANKFOLD_PROTOCOL. */
   const char* protocol;
   rf_wait_callback on_wait;
   void* on_wait_context;
+  /* The path of a file that `rankfold tune` wrote. Default: RANKFOLD_TUNING. */
+  const char* tuning_file;
+  /* Non-zero: float sums and products may be folded in another order than the canonical one. */
+  int32_t relaxed;
+  int32_t reserved;
 } rf_comm_options;
 
 typedef struct rf_shrink_options {
@@ -182,6 +208,15 @@ RF_API rf_status rf_comm_create(const rf_unique_id* id, int rank, int size,
  */
 RF_API rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_comm);
 
+/* A collective. Ranks that pass the same color get one new communicator, in which they are ordered
+ * by key and then by their rank in comm. A negative color gets NULL. The defaults of options are
+ * comm's. */
+RF_API rf_status rf_comm_split(rf_comm* comm, int color, int key, const rf_comm_options* options,
+                               rf_comm** out_comm);
+
+/* A split that keeps all ranks as they are. Calls on the two communicators never meet. */
+RF_API rf_status rf_comm_dup(rf_comm* comm, const rf_comm_options* options, rf_comm** out_comm);
+
 /* Makes a working communicator of the ranks that call this, in their old order. comm serves no
  * further collectives, and must still be destroyed. */
 RF_API rf_status rf_comm_shrink(rf_comm* comm, const rf_shrink_options* options,
@@ -194,16 +229,75 @@ RF_API rf_status rf_comm_abort(rf_comm* comm);
 /* Describes the error that ended the communicator. Returns RF_OK if out_info was filled. */
 RF_API rf_status rf_comm_get_error(const rf_comm* comm, rf_error_info* out_info);
 
-/* Optional. Waits until the other ranks have matched this rank's calls and received its sends,
- * and reports what is mismatched or undelivered. No call but rf_comm_destroy may follow. */
+/* Optional. Waits until this rank's requests have ended and the other ranks have matched its calls
+ * and received its sends. Reports what is mismatched or undelivered. No call but rf_comm_destroy
+ * may follow. */
 RF_API rf_status rf_comm_finalize(rf_comm* comm);
 
-/* Frees the communicator without waiting. What it sent is still delivered. NULL is ignored. */
+/* Frees the communicator without waiting. What its finished calls sent is still delivered; requests
+ * under way end with RF_ERROR_ABORTED. NULL is ignored. */
 RF_API void rf_comm_destroy(rf_comm* comm);
 
 /* Both return -1 for NULL. */
 RF_API int rf_comm_rank(const rf_comm* comm);
 RF_API int rf_comm_size(const rf_comm* comm);
+
+/* ---- Shared buffers -------------------------------------------------------------------------- */
+
+typedef struct rf_mem_options {
+  size_t struct_size;
+} rf_mem_options;
+
+/* Memory that the ranks on this host can read in place, so that calls on it skip a copy. It serves
+ * any communicator, and each rank chooses for itself whether to use it. It is aligned to at least
+ * 64 bytes. 0 bytes give NULL. */
+RF_API rf_status rf_mem_alloc(size_t bytes, const rf_mem_options* options, void** out_memory);
+
+/* No call may still be using the memory. NULL is ignored. */
+RF_API rf_status rf_mem_free(void* memory);
+
+/* ---- Requests and groups --------------------------------------------------------------------- */
+
+/* A call, or a group of calls, that goes on while the caller does other things. Its buffers belong
+ * to it until it has ended. All other arguments are copied. */
+typedef struct rf_request rf_request;
+
+/* Runs once when a request ends, on whichever thread ends it: possibly the caller's, before the
+ * call has returned. rf_last_error() explains a failure. It may make further calls, but other
+ * requests of this process may stand still until it returns. */
+typedef void (*rf_completion_callback)(void* context, rf_status status);
+
+/* Sets *out_done, and returns the request's status if that is non-zero. Never waits for a rank. */
+RF_API rf_status rf_request_test(rf_request* request, int* out_done);
+
+/* Returns the request's status, once it has ended and its callback has returned. */
+RF_API rf_status rf_request_wait(rf_request* request);
+
+/* Runs a persistent request again. It must not be under way. */
+RF_API rf_status rf_request_start(rf_request* request);
+
+/* Frees the handle. A request that is under way goes on. NULL is ignored. */
+RF_API void rf_request_destroy(rf_request* request);
+
+/* Its fields make a group non-blocking or persistent, as those of rf_call_options do a call. */
+typedef struct rf_group_options {
+  size_t struct_size;
+  rf_request** out_request;
+  rf_completion_callback on_complete;
+  void* on_complete_context;
+  int32_t persistent;
+  int32_t reserved;
+} rf_group_options;
+
+/* Between these, this thread's calls on any communicators are checked and put aside. The outermost
+ * rf_group_end starts them together, and waits for those that have no request or callback of their
+ * own. So sends and receives need no safe order, one thread can drive several ranks, and small
+ * collectives share one wait. Ranks need not group their calls alike.
+ *
+ * The creations, splits and dups of a group run side by side, and set their out_comm before
+ * rf_group_end returns. Only the outermost rf_group_end takes options. */
+RF_API rf_status rf_group_start(void);
+RF_API rf_status rf_group_end(const rf_group_options* options);
 
 /* ---- Collectives ----------------------------------------------------------------------------- */
 
@@ -216,6 +310,21 @@ typedef struct rf_call_options {
   /* Default: the call's type. Float data takes any real type, integer data any integer type. */
   rf_dtype scale_dtype;
   int32_t reserved;
+  /* Either makes the call non-blocking. It still pairs with blocking calls of other ranks, and a
+   * communicator's collectives run in the order in which they were made. If the call itself fails,
+   * *out_request is NULL and the callback never runs. */
+  rf_request** out_request;
+  rf_completion_callback on_complete;
+  void* on_complete_context;
+  /* Non-zero: the call is only checked and planned, and each rf_request_start makes it. */
+  int32_t persistent;
+  /* For sends and receives, and only for them: 0 or more. */
+  int32_t tag;
+  /* For RF_USER, and only for it. */
+  rf_user_function user_function;
+  void* user_context;
+  /* The bytes of one element of a user op on RF_BYTE. Default: the size of the call's type. */
+  size_t user_element_size;
 } rf_call_options;
 
 /* recv = the reduction of every rank's send. In place: send == recv. */
@@ -247,12 +356,86 @@ RF_API rf_status rf_broadcast(rf_comm* comm, const void* send, void* recv, size_
 /* Returns once every rank has called it. */
 RF_API rf_status rf_barrier(rf_comm* comm, const rf_call_options* options);
 
-/* Sends match receives in order for each pair of ranks, and must agree in count and type. A send
- * may block until its receive is posted, so peer cannot be the caller itself. */
+/* Block r of root's recv = rank r's send. In place: root's send is its block of recv. */
+RF_API rf_status rf_gather(rf_comm* comm, const void* send, void* recv, size_t count_per_rank,
+                           rf_dtype dtype, int root, const rf_call_options* options);
+
+/* Rank r's recv = block r of root's send. In place: root's recv is its block of send. */
+RF_API rf_status rf_scatter(rf_comm* comm, const void* send, void* recv, size_t count_per_rank,
+                            rf_dtype dtype, int root, const rf_call_options* options);
+
+/* Rank r's recv = the reduction over ranks 0 to r. In place: send == recv. */
+RF_API rf_status rf_scan(rf_comm* comm, const void* send, void* recv, size_t count, rf_dtype dtype,
+                         rf_op op, const rf_call_options* options);
+
+/* The same over ranks 0 to r - 1. Rank 0's recv is ignored. */
+RF_API rf_status rf_exclusive_scan(rf_comm* comm, const void* send, void* recv, size_t count,
+                                   rf_dtype dtype, rf_op op, const rf_call_options* options);
+
+typedef struct rf_rank_pair {
+  int32_t source;
+  int32_t target;
+} rf_rank_pair;
+
+/* Each target's recv = its source's send, and every other rank's recv = zeros. All ranks pass the
+ * same pairs, in any order. No rank is a source twice, or a target twice. In place: send == recv.
+ */
+RF_API rf_status rf_permute(rf_comm* comm, const void* send, void* recv, size_t count,
+                            rf_dtype dtype, const rf_rank_pair* pairs, size_t pair_count,
+                            const rf_call_options* options);
+
+/* In the calls below each rank's block has a count of its own, and arrays have one entry for each
+ * rank. Offsets are in elements, and NULL puts the blocks end to end. Blocks of recv must not
+ * overlap. A sender and its receiver that disagree on a count get RF_ERROR_MISMATCH. */
+
+/* In place: send is this rank's block of recv. */
+RF_API rf_status rf_all_gather_v(rf_comm* comm, const void* send, size_t send_count, void* recv,
+                                 const size_t* recv_counts, const size_t* recv_offsets,
+                                 rf_dtype dtype, const rf_call_options* options);
+
+/* recv and its arrays matter only at root. In place: root's send is its block of recv. */
+RF_API rf_status rf_gather_v(rf_comm* comm, const void* send, size_t send_count, void* recv,
+                             const size_t* recv_counts, const size_t* recv_offsets, rf_dtype dtype,
+                             int root, const rf_call_options* options);
+
+/* send and its arrays matter only at root. In place: root's recv is its block of send. */
+RF_API rf_status rf_scatter_v(rf_comm* comm, const void* send, const size_t* send_counts,
+                              const size_t* send_offsets, void* recv, size_t recv_count,
+                              rf_dtype dtype, int root, const rf_call_options* options);
+
+/* In place: the block for a rank is the very block that is received from it. */
+RF_API rf_status rf_all_to_all_v(rf_comm* comm, const void* send, const size_t* send_counts,
+                                 const size_t* send_offsets, void* recv, const size_t* recv_counts,
+                                 const size_t* recv_offsets, rf_dtype dtype,
+                                 const rf_call_options* options);
+
+/* The same with a type for each block, and offsets in bytes. An empty block's type is ignored. */
+RF_API rf_status rf_all_to_all_w(rf_comm* comm, const void* send, const size_t* send_counts,
+                                 const size_t* send_byte_offsets, const rf_dtype* send_dtypes,
+                                 void* recv, const size_t* recv_counts,
+                                 const size_t* recv_byte_offsets, const rf_dtype* recv_dtypes,
+                                 const rf_call_options* options);
+
+/* The blocks of send lie end to end, and all ranks pass the same counts. In place: recv is this
+ * rank's block of send, or recv == send. */
+RF_API rf_status rf_reduce_scatter_v(rf_comm* comm, const void* send, void* recv,
+                                     const size_t* counts, rf_dtype dtype, rf_op op,
+                                     const rf_call_options* options);
+
+/* Sends match receives in order for each pair of ranks and each options.tag, and must agree in
+ * count and type. A send to another rank may block until its receive is posted. */
 RF_API rf_status rf_send(rf_comm* comm, const void* send, size_t count, rf_dtype dtype, int peer,
                          const rf_call_options* options);
 RF_API rf_status rf_recv(rf_comm* comm, void* recv, size_t count, rf_dtype dtype, int peer,
                          const rf_call_options* options);
+
+/* As the target or source of rf_send_recv: leaves that half out. */
+#define RF_NO_RANK (-1)
+
+/* A send and a receive that go on side by side. The buffers must not overlap. */
+RF_API rf_status rf_send_recv(rf_comm* comm, const void* send, size_t send_count, int target,
+                              void* recv, size_t recv_count, int source, rf_dtype dtype,
+                              const rf_call_options* options);
 
 /* ---- Indexed kernels ------------------------------------------------------------------------- */
 

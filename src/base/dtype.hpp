@@ -95,4 +95,11 @@ inline constexpr auto kOps = std::to_array<OpInfo>({
   return false;
 }
 
+// Whether folding in another order than the canonical one can change the result.
+[[nodiscard]] constexpr bool order_matters(TypeClass type_class, rf_op op) {
+  const bool rounds = type_class == TypeClass::kFloat || type_class == TypeClass::kComplex;
+  const bool is_arithmetic = op == RF_SUM || op == RF_PROD || op == RF_AVG || op == RF_PREMUL_SUM;
+  return op == RF_USER || (rounds && is_arithmetic);
+}
+
 }  // namespace rf

@@ -17,6 +17,10 @@ inline constexpr size_t kFirstSize<rf_unique_id_options> = 8;
 template <>
 inline constexpr size_t kFirstSize<rf_comm_options> = 48;
 template <>
+inline constexpr size_t kFirstSize<rf_mem_options> = 8;
+template <>
+inline constexpr size_t kFirstSize<rf_group_options> = 40;
+template <>
 inline constexpr size_t kFirstSize<rf_shrink_options> = 40;
 template <>
 inline constexpr size_t kFirstSize<rf_call_options> = 32;

@@ -32,7 +32,7 @@ foreach(target IN LISTS known_targets)
   endif()
 endforeach()
 
-rankfold_layer(kernels SOURCES fold.cpp scale.cpp targets.cpp simd/passes.cpp
+rankfold_layer(kernels SOURCES fold.cpp reduction.cpp scale.cpp targets.cpp simd/passes.cpp
                                indexed/kernel_list.cpp
                        USES rankfold_base)
 

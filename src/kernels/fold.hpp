@@ -19,6 +19,12 @@ struct Scale {
 
 inline constexpr size_t kMaxFoldInputs = size_t{1} << 15;
 
+struct UserOp {
+  rf_user_function function = nullptr;
+  void* context = nullptr;
+  size_t element_size = 0;
+};
+
 struct FoldArgs {
   // One input for each rank, in rank order; 1 to kMaxFoldInputs. avg divides by input_count.
   const std::byte* const* inputs;
@@ -33,6 +39,10 @@ struct FoldArgs {
   const Scale* scales;
   // outputs[0] is large and will not be read soon, so stores to it should bypass the cache.
   bool stream_first_output;
+  // For RF_USER.
+  const UserOp* user = nullptr;
+  // For RF_USER and for combine(): workspace_bytes() that start on a cache line.
+  std::byte* workspace = nullptr;
 };
 
 // Allocates nothing. The caller holds a DefaultFloatMode.

@@ -22,6 +22,8 @@ struct Message {
   Lane lane;
   size_t bytes;
   uint64_t stamp;
+  // False if the receiver may expect another size, and must then still get to see the stamp.
+  bool size_is_agreed = true;
 };
 
 struct Arrival {
@@ -59,7 +61,8 @@ class Transport {
                                                 bool one_copy, std::byte** buffers) = 0;
   virtual void commit(const Message& message, std::span<const int> peers) = 0;
 
-  // Shows the oldest message from peer. It stays readable until it is released.
+  // Shows the oldest message from peer. It stays readable until it is released; in the
+  // point-to-point lane that must come before the next peek.
   [[nodiscard]] virtual Arrival try_peek(const Message& message, int peer) = 0;
   virtual void release(const Message& message, std::span<const int> peers) = 0;
 

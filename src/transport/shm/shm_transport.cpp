@@ -31,7 +31,7 @@ class ShmTransport final : public Transport {
         block_count_(layout_.block_count()),
         pool_(layout_, rank, ranks()),
         peers_(doorbells.size()),
-        scratch_(std::make_unique_for_overwrite<Scratch[]>(doorbells.size())),
+        scratch_(std::make_unique_for_overwrite<Scratch[]>(doorbells.size() + 1)),
         outbox_(scratch_[rank].front().bytes()) {
     for (int peer = 0; peer < ranks(); ++peer) {
       for (size_t index = 0; index < kChannels && peer != rank; ++index) {
@@ -88,7 +88,7 @@ class ShmTransport final : public Transport {
   Arrival try_peek(const Message& message, int peer) override {
     const Route route = choose_route(message);
     const RingReader& reader = peers_[peer].readers[route.channel];
-    std::byte* scratch = scratch_[peer].front().bytes();
+    std::byte* scratch = scratch_[message.lane == Lane::kCollective ? peer : ranks()].front().bytes();
     if (route.protocol == Protocol::kLl) return ll::read(reader, message, scratch);
     if (route.protocol == Protocol::kLl128) return ll128::read(reader, message, scratch);
 
@@ -96,14 +96,14 @@ class ShmTransport final : public Transport {
     if (!header.matches) return {nullptr, header.stamp};
     const uint32_t block = header.note & ~kGiftBit;
     if (block >= block_count_) throw_corrupt(peer);
-    if ((header.note & kGiftBit) != 0) peers_[peer].peeked_gift = block;
+    if ((header.note & kGiftBit) != 0) peeked_gift(message.lane, peer) = block;
     return {block_at(block), header.stamp};
   }
 
   void release(const Message& message, std::span<const int> peers) override {
     const Route route = choose_route(message);
     for (const int peer : peers) {
-      keep_peeked_gift(peer);
+      keep_peeked_gift(message.lane, peer);
       peers_[peer].readers[route.channel].consume(route.lines);
       doorbells_[peer].ring();
     }
@@ -122,7 +122,7 @@ class ShmTransport final : public Transport {
   struct Peer {
     std::array<RingWriter, kChannels> writers;
     std::array<RingReader, kChannels> readers;
-    std::optional<uint32_t> peeked_gift;
+    std::array<std::optional<uint32_t>, 2> peeked_gifts;  // By lane.
     uint32_t reserved_note = 0;
   };
 
@@ -138,8 +138,10 @@ class ShmTransport final : public Transport {
     Protocol protocol = forced_;
     if (protocol == Protocol::kAuto) {
       protocol = message.bytes <= kLl128Bytes ? Protocol::kLl128 : Protocol::kSimple;
-      // Sends keep to one ring, so that a receive of the wrong size still finds its message.
-      if (collective && message.bytes <= kLlBytes) protocol = Protocol::kLl;
+      // Other messages keep to one ring, so that a receive of the wrong size still finds them.
+      if (collective && message.size_is_agreed && message.bytes <= kLlBytes) {
+        protocol = Protocol::kLl;
+      }
     }
     const auto channel = [&](Channel for_collectives) {
       return collective ? static_cast<size_t>(for_collectives) : kPointToPoint;
@@ -176,7 +178,7 @@ class ShmTransport final : public Transport {
                              std::byte** buffers) {
     const bool shared = one_copy && peers.size() > 1;
     const auto needs_loan = [&](int peer) {
-      return !peers_[peer].peeked_gift && !pool_.can_give(peer);
+      return !peeked_gift(message.lane, peer) && !pool_.can_give(peer);
     };
     const size_t loans = shared ? 1 : std::ranges::count_if(peers, needs_loan);
     if (loans != 0 && !pool_.can_lend(message.lane, loans, peers)) {
@@ -189,7 +191,7 @@ class ShmTransport final : public Transport {
       return {kNoPeer, 1, true};
     }
     for (const int peer : peers) {
-      keep_peeked_gift(peer);
+      keep_peeked_gift(message.lane, peer);
       const uint32_t note = pool_.can_give(peer) ? pool_.give(peer) | kGiftBit
                                                  : pool_.lend(message.lane, message.bytes);
       peers_[peer].reserved_note = note;
@@ -214,8 +216,12 @@ class ShmTransport final : public Transport {
     doorbells_[peer].ring();
   }
 
-  void keep_peeked_gift(int peer) {
-    std::optional<uint32_t>& gift = peers_[peer].peeked_gift;
+  std::optional<uint32_t>& peeked_gift(Lane lane, int peer) {
+    return peers_[peer].peeked_gifts[static_cast<size_t>(lane)];
+  }
+
+  void keep_peeked_gift(Lane lane, int peer) {
+    std::optional<uint32_t>& gift = peeked_gift(lane, peer);
     if (gift) pool_.keep(peer, *gift);
     gift.reset();
   }
@@ -241,7 +247,8 @@ class ShmTransport final : public Transport {
   size_t block_count_;
   BlockPool pool_;
   std::vector<Peer> peers_;
-  // By peer, for unpacked lines. This rank's own is the outbox, for data that is yet to be packed.
+  // By peer, for unpacked lines. This rank's own is the outbox, for data that is yet to be packed,
+  // and the last serves the point-to-point lane.
   std::unique_ptr<Scratch[]> scratch_;
   std::byte* outbox_;
 };
