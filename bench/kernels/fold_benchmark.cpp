@@ -177,7 +177,7 @@ void add_all(const std::string& target) {
   }
   for (const DtypeInfo& type : kDtypes) {
     for (const OpInfo& info : kOps) {
-      if (!has_op(type.type_class, info.op)) continue;
+      if (!has_builtin_op(type.type_class, info.op)) continue;
       for (const size_t size : {size_t{16}, 16 * kKiB}) {
         add("warm", time_local<0>, {target, type.dtype, info.op, 4, 1, size});
       }

@@ -10,13 +10,16 @@
 
 namespace rf {
 
-enum class TypeClass : uint8_t { kSigned, kUnsigned, kFloat, kBool, kComplex, kOpaque };
+enum class TypeClass : uint8_t { kSigned, kUnsigned, kFloat, kBool, kComplex, kOpaque, kPair };
 
 struct DtypeInfo {
   rf_dtype dtype;
   const char* name;
   size_t size;
   TypeClass type_class;
+  // For a pair: each half of it starts with one of these, and the rest is padding.
+  rf_dtype value_dtype = 0;
+  rf_dtype index_dtype = 0;
 };
 
 struct OpInfo {
@@ -44,6 +47,14 @@ inline constexpr auto kDtypes = std::to_array<DtypeInfo>({
     {RF_COMPLEX64, "complex64", 8, TypeClass::kComplex},
     {RF_COMPLEX128, "complex128", 16, TypeClass::kComplex},
     {RF_BYTE, "byte", 1, TypeClass::kOpaque},
+    {RF_F32_I32, "f32_i32", 8, TypeClass::kPair, RF_F32, RF_I32},
+    {RF_F64_I32, "f64_i32", 16, TypeClass::kPair, RF_F64, RF_I32},
+    {RF_I16_I32, "i16_i32", 8, TypeClass::kPair, RF_I16, RF_I32},
+    {RF_I32_I32, "i32_i32", 8, TypeClass::kPair, RF_I32, RF_I32},
+    {RF_I64_I32, "i64_i32", 16, TypeClass::kPair, RF_I64, RF_I32},
+    {RF_F32_I64, "f32_i64", 16, TypeClass::kPair, RF_F32, RF_I64},
+    {RF_F64_I64, "f64_i64", 16, TypeClass::kPair, RF_F64, RF_I64},
+    {RF_I64_I64, "i64_i64", 16, TypeClass::kPair, RF_I64, RF_I64},
 });
 
 inline constexpr auto kOps = std::to_array<OpInfo>({
@@ -61,6 +72,9 @@ inline constexpr auto kOps = std::to_array<OpInfo>({
     {RF_LAND, "land"},
     {RF_LOR, "lor"},
     {RF_LXOR, "lxor"},
+    {RF_MINLOC, "minloc"},
+    {RF_MAXLOC, "maxloc"},
+    {RF_USER, "user"},
 });
 
 // Each look-up gives nullptr if there is no such entry.
@@ -77,22 +91,28 @@ inline constexpr auto kOps = std::to_array<OpInfo>({
   return type_class == TypeClass::kSigned || type_class == TypeClass::kUnsigned;
 }
 
-// Whether op is defined on a class of types.
-[[nodiscard]] constexpr bool has_op(TypeClass type_class, rf_op op) {
+// Whether op is defined on a class of types, and needs no function from the caller.
+[[nodiscard]] constexpr bool has_builtin_op(TypeClass type_class, rf_op op) {
   switch (type_class) {
     case TypeClass::kSigned:
     case TypeClass::kUnsigned:
-      return true;
+      return op <= RF_LXOR;
     case TypeClass::kFloat:
       return op <= RF_PREMUL_SUM;
     case TypeClass::kBool:
-      return op != RF_AVG && op != RF_PREMUL_SUM;
+      return op <= RF_LXOR && op != RF_AVG && op != RF_PREMUL_SUM;
     case TypeClass::kComplex:
       return op == RF_SUM || op == RF_PROD || op == RF_AVG;
     case TypeClass::kOpaque:
       return false;
+    case TypeClass::kPair:
+      return op == RF_MINLOC || op == RF_MAXLOC;
   }
   return false;
+}
+
+[[nodiscard]] constexpr bool has_op(TypeClass type_class, rf_op op) {
+  return op == RF_USER || has_builtin_op(type_class, op);
 }
 
 // Whether folding in another order than the canonical one can change the result.

@@ -264,7 +264,7 @@ const DtypeInfo& real_type(rf_dtype dtype) {
 void fold(rf_dtype dtype, rf_op op, std::span<const std::byte* const> inputs, std::byte* output,
           size_t count, std::span<const Scale> scales) {
   const DtypeInfo* type = find_dtype(dtype);
-  if (type == nullptr || find_op(op) == nullptr || !has_op(type->type_class, op)) {
+  if (type == nullptr || find_op(op) == nullptr || !has_builtin_op(type->type_class, op)) {
     throw_invalid("dtype {} has no op {}", dtype, op);
   }
   if (inputs.empty()) throw_invalid("a fold needs at least one input");

@@ -89,7 +89,7 @@ TEST(Measure, PassesEachClassOfTypeWithEveryOp) {
   std::vector<Case> cases;
   for (const rf_dtype dtype : {RF_I16, RF_BF16, RF_F64, RF_BOOL, RF_COMPLEX64}) {
     for (const OpInfo& info : kOps) {
-      if (!has_op(find_dtype(dtype)->type_class, info.op)) continue;
+      if (!has_builtin_op(find_dtype(dtype)->type_class, info.op)) continue;
       cases.push_back({.dtype = dtype, .op = info.op, .count = kLongCount});
     }
   }

@@ -187,7 +187,7 @@ TEST(FindFoldKernel, HasExactlyThePairsThatAreDefined) {
     for (rf_op op = -1; op <= RF_LXOR + 1; ++op) {
       const DtypeInfo* type = find_dtype(dtype);
       const bool defined =
-          type != nullptr && find_op(op) != nullptr && has_op(type->type_class, op);
+          type != nullptr && find_op(op) != nullptr && has_builtin_op(type->type_class, op);
       EXPECT_EQ(find_fold_kernel(dtype, op) != nullptr, defined) << dtype << ' ' << op;
       EXPECT_EQ(find_fold_kernel(dtype, op), find_fold_kernel(dtype, op, simd_targets().at(0)));
     }

@@ -121,7 +121,7 @@ Problem random_problem(rf_dtype dtype, rf_op op, size_t input_count, size_t coun
 std::vector<rf_op> ops_of(rf_dtype dtype) {
   std::vector<rf_op> ops;
   for (const OpInfo& info : kOps) {
-    if (has_op(find_dtype(dtype)->type_class, info.op)) ops.push_back(info.op);
+    if (has_builtin_op(find_dtype(dtype)->type_class, info.op)) ops.push_back(info.op);
   }
   return ops;
 }

@@ -121,7 +121,7 @@ std::vector<Case> plan_cases(const Selection& selection, int ranks) {
   std::vector<Case> cases;
   for (const rf_dtype dtype : dtypes) {
     for (const rf_op op : ops) {
-      if (reduces && !has_op(find_dtype(dtype)->type_class, op)) continue;
+      if (reduces && !has_builtin_op(find_dtype(dtype)->type_class, op)) continue;
       add_sizes({.collective = collective, .dtype = dtype, .op = op, .root = root}, sizes, ranks,
                 cases);
     }

@@ -97,7 +97,8 @@ void Storage::make_read_only() const {
 void fill_values(const ops::Layout& layout, std::byte* data, Random& random) {
   const auto style = static_cast<Style>(random() % kStyles);
   const DtypeInfo& type = *find_dtype(layout.dtype);
-  if (style == kAnyBits || type.type_class == TypeClass::kOpaque) return;
+  const bool is_only_copied = !has_op(type.type_class, RF_SUM);
+  if (style == kAnyBits || is_only_copied) return;
   for_each_position(layout.shape, [&](const ops::Shape& position) {
     std::byte* cell = data + byte_offset(layout, position);
     if (type.type_class == TypeClass::kFloat) {
