@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
+#include <utility>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
@@ -208,6 +210,50 @@ struct ComplexArithmetic {
   }
 };
 
+// For pairs of a value and an index. Number is double or int64_t, and holds every value exactly.
+template <typename Number>
+struct LocationArithmetic {
+  struct Value {
+    Number number;
+    int64_t index;
+  };
+  DtypeInfo type;
+  rf_op op;
+
+  [[nodiscard]] Value start(const std::byte* element, const Scale& /*scale*/) const {
+    const auto index =
+        static_cast<int64_t>(load_integer(type.index_dtype, element + (type.size / 2)));
+    if constexpr (std::is_floating_point_v<Number>) {
+      return {load_float(type.value_dtype, element), index};
+    } else {
+      return {static_cast<int64_t>(load_integer(type.value_dtype, element)), index};
+    }
+  }
+
+  [[nodiscard]] Value combine(Value a, Value b) const {
+    if (beats(a.number, b.number)) return a;
+    if (beats(b.number, a.number)) return b;
+    return a.index <= b.index ? a : b;
+  }
+
+  void finish(Value value, size_t /*ranks*/, std::byte* element) const {
+    std::memset(element, 0, type.size);
+    if constexpr (std::is_floating_point_v<Number>) {
+      store_float(type.value_dtype, value.number, element);
+    } else {
+      store_integer(*find_dtype(type.value_dtype), static_cast<uint64_t>(value.number), element);
+    }
+    store_integer(*find_dtype(type.index_dtype), static_cast<uint64_t>(value.index),
+                  element + (type.size / 2));
+  }
+
+  [[nodiscard]] bool beats(Number a, Number b) const {
+    if (std::isnan(a) || std::isnan(b)) return !std::isnan(b);
+    if (op == RF_MAXLOC) std::swap(a, b);
+    return a == b ? std::signbit(a) && !std::signbit(b) : a < b;
+  }
+};
+
 struct Operands {
   std::span<const std::byte* const> inputs;
   std::span<const Scale> scales;
@@ -253,7 +299,7 @@ void fold_all(const Arithmetic arithmetic, const Operands& operands, std::byte* 
 const DtypeInfo& real_type(rf_dtype dtype) {
   const DtypeInfo* type = find_dtype(dtype);
   if (type == nullptr || type->type_class == TypeClass::kComplex ||
-      type->type_class == TypeClass::kOpaque) {
+      type->type_class == TypeClass::kOpaque || type->type_class == TypeClass::kPair) {
     throw_invalid("dtype {} is not an integer, float or bool type", dtype);
   }
   return *type;
@@ -278,6 +324,10 @@ void fold(rf_dtype dtype, rf_op op, std::span<const std::byte* const> inputs, st
     fold_all(ComplexArithmetic<float>{.type = *type, .op = op}, operands, output, count);
   } else if (dtype == RF_COMPLEX128) {
     fold_all(ComplexArithmetic<double>{.type = *type, .op = op}, operands, output, count);
+  } else if (type->value_dtype == RF_F32 || type->value_dtype == RF_F64) {
+    fold_all(LocationArithmetic<double>{.type = *type, .op = op}, operands, output, count);
+  } else if (type->type_class == TypeClass::kPair) {
+    fold_all(LocationArithmetic<int64_t>{.type = *type, .op = op}, operands, output, count);
   } else if (dtype == RF_F64) {
     fold_all(FloatArithmetic<double>{.type = *type, .op = op}, operands, output, count);
   } else if (type->type_class == TypeClass::kFloat) {
