@@ -32,8 +32,8 @@ foreach(target IN LISTS known_targets)
   endif()
 endforeach()
 
-rankfold_layer(kernels SOURCES fold.cpp reduction.cpp scale.cpp targets.cpp simd/passes.cpp
-                               indexed/kernel_list.cpp
+rankfold_layer(kernels SOURCES fold.cpp reduction.cpp scale.cpp targets.cpp user_fold.cpp
+                               simd/passes.cpp indexed/kernel_list.cpp
                        USES rankfold_base)
 
 # Highway's headers without its library; targets.cpp says why.
@@ -70,8 +70,9 @@ function(rankfold_kernel_sources)
                               PROPERTIES COMPILE_OPTIONS "${per_target_options}")
 endfunction()
 
-rankfold_kernel_sources(simd/copy_kernel.cpp simd/extremum_kernels.cpp simd/float_kernels.cpp
-                        simd/integer_kernels.cpp simd/logic_kernels.cpp indexed/index_kernels.cpp)
+rankfold_kernel_sources(simd/conversion_kernels.cpp simd/copy_kernel.cpp simd/extremum_kernels.cpp
+                        simd/float_kernels.cpp simd/integer_kernels.cpp simd/logic_kernels.cpp
+                        indexed/index_kernels.cpp)
 add_subdirectory(gather)
 add_subdirectory(scatter)
 add_subdirectory(pool)

@@ -4,6 +4,10 @@
 // where elements would lose something: f32 for the narrow floats, 64 bits for an integer avg.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
 #include "kernels/fold.hpp"
 
 namespace rf::kernels {
@@ -32,6 +36,9 @@ struct Reduction {
 
 // dtype has op. user_element_size counts only for RF_USER.
 [[nodiscard]] Reduction find_reduction(rf_dtype dtype, rf_op op, size_t user_element_size = 0);
+
+// The same for one of simd_targets(), and an op that is not RF_USER.
+[[nodiscard]] Reduction find_reduction(rf_dtype dtype, rf_op op, std::string_view target);
 
 // What FoldArgs::workspace must hold for at most input_count inputs; often 0.
 [[nodiscard]] size_t workspace_bytes(const Reduction& reduction, size_t input_count);

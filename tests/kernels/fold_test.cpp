@@ -183,8 +183,8 @@ TEST(FoldLimit, AveragesExtremeValuesOverTheMostInputs) {
 }
 
 TEST(FindFoldKernel, HasExactlyThePairsThatAreDefined) {
-  for (rf_dtype dtype = -1; dtype <= RF_BYTE + 1; ++dtype) {
-    for (rf_op op = -1; op <= RF_LXOR + 1; ++op) {
+  for (rf_dtype dtype = -1; dtype <= RF_I64_I64 + 1; ++dtype) {
+    for (rf_op op = -1; op <= RF_USER + 1; ++op) {
       const DtypeInfo* type = find_dtype(dtype);
       const bool defined =
           type != nullptr && find_op(op) != nullptr && has_builtin_op(type->type_class, op);

@@ -85,6 +85,22 @@ void fill_position(Generator& generator, Values values, std::vector<Buffer>& inp
   }
 }
 
+// Half of the values repeat the first input's, so that indices decide. The padding is not zero.
+void fill_pairs(const DtypeInfo& type, uint64_t seed, Values values, std::vector<Buffer>& inputs) {
+  Generator numbers(type.value_dtype, seed);
+  Generator indices(type.index_dtype, ~seed);
+  for (Buffer& input : inputs) {
+    for (std::byte& byte : input) byte = static_cast<std::byte>(numbers.below(256));
+  }
+  for (size_t offset = 0; offset < inputs[0].size(); offset += type.size) {
+    fill_position(numbers, values, inputs, offset);
+    fill_position(indices, values, inputs, offset + (type.size / 2));
+    for (Buffer& input : std::span(inputs).subspan(1)) {
+      if (numbers.below(2) == 0) std::memcpy(&input[offset], &inputs[0][offset], numbers.size());
+    }
+  }
+}
+
 std::string hex(const std::byte* element, size_t size) {
   std::string text = "0x";
   for (size_t i = size; i > 0; --i) text += fmt::format("{:02x}", static_cast<int>(element[i - 1]));
@@ -104,6 +120,10 @@ Problem random_problem(rf_dtype dtype, rf_op op, size_t input_count, size_t coun
   const size_t size = count * find_dtype(dtype)->size;
   const uint64_t seed = (((input_count << 16) + count) << 8) + op;
   Problem problem{dtype, op, std::vector(input_count, Buffer(size))};
+  if (find_dtype(dtype)->type_class == TypeClass::kPair) {
+    fill_pairs(*find_dtype(dtype), seed, values, problem.inputs);
+    return problem;
+  }
   Generator generator(component_type(dtype), seed);
   for (size_t offset = 0; offset < size; offset += generator.size()) {
     fill_position(generator, values, problem.inputs, offset);

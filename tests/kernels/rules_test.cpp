@@ -128,6 +128,29 @@ TEST(Rules, ComplexNumbersUseTheTextbookFormulas) {
       folds_to<Complex>(RF_COMPLEX64, RF_PROD, {{kInfinity, 0}, {1, 0}}, {kInfinity, kQuietNan}));
 }
 
+TEST(Rules, LocationsTakeTheLowestIndexAmongEquals) {
+  struct Pair {
+    float value;
+    int32_t index;
+  };
+  EXPECT_TRUE(folds_to<Pair>(RF_F32_I32, RF_MINLOC, {{2, 0}, {1, 7}, {1, -3}, {1, 5}}, {1, -3}));
+  EXPECT_TRUE(folds_to<Pair>(RF_F32_I32, RF_MAXLOC, {{-2, 9}, {-3, 0}, {-2, 4}}, {-2, 4}));
+  EXPECT_TRUE(folds_to<Pair>(RF_F32_I32, RF_MINLOC, {{0.0F, 0}, {-0.0F, 1}}, {-0.0F, 1}));
+  EXPECT_TRUE(folds_to<Pair>(RF_F32_I32, RF_MAXLOC, {{-0.0F, 0}, {0.0F, 1}}, {0.0F, 1}));
+  for (const rf_op op : {RF_MINLOC, RF_MAXLOC}) {
+    EXPECT_TRUE(
+        folds_to<Pair>(RF_F32_I32, op, {{1, 0}, {kQuietNan, 3}, {kOtherNan, 2}}, {kQuietNan, 2}));
+  }
+}
+
+TEST(Rules, LocationsIgnorePaddingAndClearIt) {
+  using Short = std::array<int16_t, 4>;
+  EXPECT_TRUE(
+      folds_to<Short>(RF_I16_I32, RF_MINLOC, {{1, -9, 0, 0}, {-1, 9, 6, 7}}, {-1, 0, 6, 7}));
+  using Long = std::array<int32_t, 4>;
+  EXPECT_TRUE(folds_to<Long>(RF_I64_I32, RF_MAXLOC, {{5, 1, 2, -9}, {5, 1, -1, 9}}, {5, 1, -1, 0}));
+}
+
 TEST(Reference, KnowsTheLandmarksOfEachNarrowFloat) {
   struct Landmark {
     rf_dtype dtype;

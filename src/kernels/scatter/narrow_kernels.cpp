@@ -13,6 +13,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/simd/float_formats-inl.hpp"
+#include "kernels/simd/in_order-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rf::kernels::HWY_NAMESPACE {
@@ -56,10 +57,7 @@ class TileMover {
   static constexpr int64_t kPartColumns = 32;
   // What a NaN widens to. Any update makes it the positive quiet NaN.
   static constexpr int32_t kUntouchedNan = -1;
-  using Codes = hn::Rebind<hwy::UnsignedFromSize<kWidth>, Tag<float>>;
-  using CodeBytes = hn::Repartition<uint8_t, Codes>;
-  using Spaced = hn::Rebind<hwy::UnsignedFromSize<Format::kSpacing>, Tag<float>>;
-  using SpacedBytes = hn::Repartition<uint8_t, Spaced>;
+  using Codes = InOrder<Format>::Codes;
 
   // Columns that do not form whole vectors where they lie.
   struct Part {
@@ -100,51 +98,23 @@ class TileMover {
     }
   }
 
-  static HWY_INLINE hn::Vec<Spaced> load_spaced(const std::byte* cells) {
-    const auto codes = hn::BitCast(Codes(), hn::LoadU(CodeBytes(), lanes_at(cells, 0)));
-    if constexpr (Format::kSpacing == kWidth) {
-      return codes;
-    } else {
-      return hn::PromoteTo(Spaced(), codes);
-    }
-  }
-
   static HWY_INLINE void widen(const std::byte* cells, float* floats) {
-    const auto spaced = hn::BitCast(SpacedBytes(), load_spaced(cells));
-    Vec<float> wide;
-    if constexpr (Format::kSpacing == sizeof(float)) {
-      wide = Format::widen(spaced)[0];
-    } else {
-      wide = Format::widen(hn::ZeroExtendVector(Tag<uint8_t>(), spaced))[0];
-    }
+    const auto wide = InOrder<Format>::widen(load_lanes(Codes(), cells));
     hn::StoreU(hn::IfThenElse(hn::IsNaN(wide), as<float>(splat<int32_t>(kUntouchedNan)), wide),
                Tag<float>(), floats);
   }
 
   static HWY_INLINE void round(const float* floats, std::byte* cells) {
-    typename Format::Wide wide;
-    HWY_UNROLL(4)
-    for (auto& accumulator : wide) accumulator = hn::LoadU(Tag<float>(), floats);
-    const auto untouched = hn::Eq(as<int32_t>(wide[0]), splat<int32_t>(kUntouchedNan));
-    hn::Vec<Spaced> spaced;
-    if constexpr (Format::kSpacing == sizeof(float)) {
-      spaced = hn::BitCast(Spaced(), Format::narrow(wide));
-    } else {
-      spaced = hn::BitCast(Spaced(), hn::LowerHalf(SpacedBytes(), Format::narrow(wide)));
-    }
-    hn::Vec<Codes> codes;
-    if constexpr (Format::kSpacing == kWidth) {
-      codes = spaced;
-    } else {
-      codes = hn::TruncateTo(Codes(), spaced);
-    }
+    const auto wide = hn::LoadU(Tag<float>(), floats);
+    const auto untouched = hn::Eq(as<int32_t>(wide), splat<int32_t>(kUntouchedNan));
+    auto codes = InOrder<Format>::narrow(wide);
     if (HWY_UNLIKELY(!hn::AllFalse(Tag<int32_t>(), untouched))) {
       const auto keep =
           hn::TruncateTo(Codes(), as<uint32_t>(hn::VecFromMask(Tag<int32_t>(), untouched)));
-      const auto old = hn::BitCast(Codes(), hn::LoadU(CodeBytes(), lanes_at(cells, 0)));
+      const auto old = load_lanes(Codes(), cells);
       codes = hn::Or(hn::And(keep, old), hn::AndNot(keep, codes));
     }
-    hn::StoreU(hn::BitCast(CodeBytes(), codes), CodeBytes(), lanes_at(cells, 0));
+    store_lanes(codes, Codes(), cells);
   }
 };
 

@@ -1,4 +1,4 @@
-// min, max, minnum and maxnum of integers and floats.
+// min, max, minnum and maxnum of integers and floats, and minloc and maxloc of pairs.
 #include "kernels/simd/families.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -44,6 +44,64 @@ struct FloatExtremum : Extremum<Key, IsMax> {
     return hn::Xor(bits, hn::IfThenElseZero(is_negative, splat<Key>(hwy::LimitsMax<Key>())));
   }
 };
+
+// A pair is two signed lanes, which start with a value and an index. Values turns the values into
+// lanes of type Key that compare as they do, and back.
+template <typename Values, typename Key, typename Index, bool IsMax>
+struct Location {
+  using Lane = std::conditional_t<(sizeof(Key) > sizeof(Index)), Key, Index>;
+  using Wide = SameWidth<Lane>::Wide;
+  static constexpr size_t kElementSize = 2 * sizeof(Lane);
+
+  HWY_INLINE static Wide widen(Bytes pairs, const FoldArgs& args, size_t input) {
+    const auto keys = as<Lane>(Values::widen(pairs, args, input)[0]);
+    return {hn::OddEven(at_top<Index>(as<Lane>(pairs)), at_top<Key>(keys))};
+  }
+
+  HWY_INLINE static Vec<Lane> combine(Vec<Lane> left, Vec<Lane> right) {
+    const auto lower = hn::VecFromMask(Tag<Lane>(), hn::Lt(right, left));
+    const auto higher = hn::VecFromMask(Tag<Lane>(), hn::Gt(right, left));
+    const auto wins = IsMax ? higher : lower;
+    const auto loses = IsMax ? lower : higher;
+    const auto takes = hn::DupEven(hn::Or(wins, hn::AndNot(loses, hn::DupOdd(lower))));
+    return hn::IfVecThenElse(takes, right, left);
+  }
+
+  HWY_INLINE static Bytes narrow(const Wide& wide, size_t input_count) {
+    // The padding holds the key 0, which is that of a value whose bits are all 0.
+    const auto values = Values::narrow({as<Key>(from_top<Key>(wide[0]))}, input_count);
+    return as<uint8_t>(hn::OddEven(from_top<Index>(wide[0]), as<Lane>(values)));
+  }
+
+ private:
+  template <typename Field>
+  static constexpr int kPaddingBits = 8 * (sizeof(Lane) - sizeof(Field));
+
+  // Shifts the padding out, so that lanes compare as their fields do.
+  template <typename Field>
+  HWY_INLINE static Vec<Lane> at_top(Vec<Lane> lanes) {
+    return hn::ShiftLeft<kPaddingBits<Field>>(lanes);
+  }
+
+  template <typename Field>
+  HWY_INLINE static Vec<Lane> from_top(Vec<Lane> lanes) {
+    return as<Lane>(hn::ShiftRight<kPaddingBits<Field>>(as<hwy::MakeUnsigned<Lane>>(lanes)));
+  }
+};
+
+template <typename Key, FloatLayout Layout, typename Index>
+FoldKernel find_float_pair(rf_op op) {
+  using Min = Location<FloatExtremum<Key, Layout, false, false>, Key, Index, false>;
+  using Max = Location<FloatExtremum<Key, Layout, true, false>, Key, Index, true>;
+  if (op == RF_MINLOC) return kernel<Min>;
+  return op == RF_MAXLOC ? kernel<Max> : nullptr;
+}
+
+template <typename Value, typename Index>
+FoldKernel find_integer_pair(rf_op op) {
+  if (op == RF_MINLOC) return kernel<Location<SameWidth<Value>, Value, Index, false>>;
+  return op == RF_MAXLOC ? kernel<Location<SameWidth<Value>, Value, Index, true>> : nullptr;
+}
 
 template <typename Key, FloatLayout Layout>
 FoldKernel find_float(rf_op op) {
@@ -98,6 +156,22 @@ FoldKernel find(rf_dtype dtype, rf_op op) {
       return find_float<int32_t, kF32Layout>(op);
     case RF_F64:
       return find_float<int64_t, kF64Layout>(op);
+    case RF_F32_I32:
+      return find_float_pair<int32_t, kF32Layout, int32_t>(op);
+    case RF_F32_I64:
+      return find_float_pair<int32_t, kF32Layout, int64_t>(op);
+    case RF_F64_I32:
+      return find_float_pair<int64_t, kF64Layout, int32_t>(op);
+    case RF_F64_I64:
+      return find_float_pair<int64_t, kF64Layout, int64_t>(op);
+    case RF_I16_I32:
+      return find_integer_pair<int16_t, int32_t>(op);
+    case RF_I32_I32:
+      return find_integer_pair<int32_t, int32_t>(op);
+    case RF_I64_I32:
+      return find_integer_pair<int64_t, int32_t>(op);
+    case RF_I64_I64:
+      return find_integer_pair<int64_t, int64_t>(op);
     default:
       return nullptr;
   }
