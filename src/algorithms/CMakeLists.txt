@@ -1,4 +1,2 @@
-rankfold_layer(algorithms
-               SOURCES catalogue.cpp one_shot_copies.cpp one_shot_reductions.cpp tuning.cpp
-                       two_shot_reductions.cpp
-               USES rankfold_schedule)
+rankfold_layer(algorithms SOURCES catalogue.cpp choice.cpp one_shot.cpp tuning.cpp two_shot.cpp
+                          USES rankfold_schedule)

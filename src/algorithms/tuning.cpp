@@ -1,6 +1,7 @@
 #include "algorithms/tuning.hpp"
 
 #include <bit>
+#include <numeric>
 
 namespace rf::algorithms {
 namespace {
@@ -32,35 +33,32 @@ size_t limit_chunk(size_t wanted, const Topology& topology) {
 
 }  // namespace
 
-Algorithm choose_algorithm(Collective collective, size_t bytes, const Topology& topology) {
-  bool one_shot = false;
-  if (collective == Collective::kReduce) {
-    one_shot = std::min(topology.ranks, topology.cores) <= 2 || bytes <= kOneShotReduceBytes;
-  } else if (topology.ranks <= 2) {
-    one_shot = bytes <= kOneShotBytesOfPair;
-  } else {
-    const int most_ranks = topology.is_crowded() ? kMostCrowdedOneShotRanks : kMostOneShotRanks;
-    one_shot = topology.ranks <= most_ranks && bytes <= kOneShotBytes / (topology.ranks - 1);
+bool prefers_one_shot(const Problem& problem) {
+  const Topology& topology = problem.topology;
+  if (problem.collective == Collective::kReduce) {
+    return std::min(topology.ranks, topology.cores) <= 2 || problem.bytes <= kOneShotReduceBytes;
   }
-  return one_shot ? Algorithm::kOneShot : Algorithm::kTwoShot;
+  if (topology.ranks <= 2) return problem.bytes <= kOneShotBytesOfPair;
+  const int most_ranks = topology.is_crowded() ? kMostCrowdedOneShotRanks : kMostOneShotRanks;
+  return topology.ranks <= most_ranks && problem.bytes <= kOneShotBytes / (topology.ranks - 1);
 }
 
-Shape choose_shape(size_t bytes, int root, const Topology& topology) {
-  size_t shortest = topology.is_crowded() ? kShortestCrowdedSlice : kShortestSlice;
-  if (topology.forced == Algorithm::kTwoShot) shortest = kLineBytes;
-  const size_t owners = std::clamp<size_t>(bytes / shortest, 1, topology.ranks);
-  return {.bytes = bytes,
-          .root = root,
-          .slice_bytes = std::max(kLineBytes, round_up(divide_up(bytes, owners), kLineBytes))};
+size_t choose_slice_bytes(const Problem& problem) {
+  const Topology& topology = problem.topology;
+  const size_t shortest = topology.is_crowded() ? kShortestCrowdedSlice : kShortestSlice;
+  const size_t owners = std::clamp<size_t>(problem.bytes / shortest, 1, topology.ranks);
+  const size_t unit = std::lcm(kLineBytes, problem.element_bytes);
+  return std::max(unit, round_up(divide_up(problem.bytes, owners), unit));
 }
 
-size_t choose_chunk_bytes(Collective collective, size_t bytes, const Topology& topology) {
-  if (collective == Collective::kAllGather) return limit_chunk(kRoundBytes, topology);
-  if (collective == Collective::kBroadcast) return choose_one_way_chunk_bytes(bytes, topology);
-  const size_t chunk = limit_chunk(kRoundBytes / topology.ranks, topology);
-  return collective == Collective::kReduce
-             ? std::min(chunk, choose_one_way_chunk_bytes(bytes, topology))
-             : chunk;
+size_t choose_chunk_bytes(const Problem& problem) {
+  const Topology& topology = problem.topology;
+  const size_t one_way = choose_one_way_chunk_bytes(problem.bytes, topology);
+  if (problem.collective == Collective::kAllGather) return limit_chunk(kRoundBytes, topology);
+  if (problem.collective == Collective::kBroadcast) return one_way;
+  size_t chunk = limit_chunk(kRoundBytes / topology.ranks, topology);
+  if (problem.collective == Collective::kReduce) chunk = std::min(chunk, one_way);
+  return round_down(chunk, problem.element_bytes);
 }
 
 size_t choose_one_way_chunk_bytes(size_t bytes, const Topology& topology) {

@@ -1,17 +1,16 @@
-// The measured choices: which algorithm, and in what pieces. None of them changes a result.
+// In what pieces data travels. It never changes a result.
 #pragma once
 
-#include "algorithms/catalogue.hpp"
+#include "algorithms/algorithm.hpp"
 
 namespace rf::algorithms {
 
-[[nodiscard]] Algorithm choose_algorithm(Collective collective, size_t bytes,
-                                         const Topology& topology);
+[[nodiscard]] bool prefers_one_shot(const Problem& problem);
 
-[[nodiscard]] Shape choose_shape(size_t bytes, int root, const Topology& topology);
+// What one owner folds in a two-shot reduction.
+[[nodiscard]] size_t choose_slice_bytes(const Problem& problem);
 
-[[nodiscard]] size_t choose_chunk_bytes(Collective collective, size_t bytes,
-                                        const Topology& topology);
+[[nodiscard]] size_t choose_chunk_bytes(const Problem& problem);
 
 // For a broadcast or a send.
 [[nodiscard]] size_t choose_one_way_chunk_bytes(size_t bytes, const Topology& topology);

@@ -1,2 +1,3 @@
-rankfold_layer(base SOURCES dtype.cpp error.cpp machine.cpp settings.cpp signature.cpp
+rankfold_layer(base
+               SOURCES dtype.cpp error.cpp last_error.cpp machine.cpp settings.cpp signature.cpp
                USES fmt::fmt)

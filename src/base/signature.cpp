@@ -1,38 +1,60 @@
 #include "base/signature.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
+#include <vector>
 
 #include "base/dtype.hpp"
 
 namespace rf {
+namespace {
 
-const char* collective_name(Collective collective) {
-  static constexpr std::array kNames = {"a collective", "all_reduce", "reduce",    "reduce_scatter",
-                                        "all_gather",   "all_to_all", "broadcast", "barrier"};
-  static_assert(kNames.size() == static_cast<size_t>(Collective::kBarrier) + 1);
-  const auto index = static_cast<size_t>(collective);
-  return kNames[index < kNames.size() ? index : 0];
+const char* dtype_name(rf_dtype dtype) {
+  const DtypeInfo* info = find_dtype(dtype);
+  return info == nullptr ? "?" : info->name;
 }
 
-std::string describe_data(uint64_t count, rf_dtype dtype) {
-  const DtypeInfo* info = find_dtype(dtype);
-  return fmt::format("count={}, {}", count, info == nullptr ? "?" : info->name);
+std::vector<std::string> describe_arguments(const Signature& signature) {
+  const Collective collective = signature.collective();
+  std::vector<std::string> arguments;
+  if (collective == Collective::kBarrier || collective == Collective::kSplit) return arguments;
+  if (!is_uneven(collective)) arguments.push_back(fmt::format("count={}", signature.count));
+  if (collective == Collective::kReduceScatterV) {
+    arguments.push_back(fmt::format("counts with sum {} and checksum {:016x}", signature.count,
+                                    signature.checksum));
+  }
+  if (collective != Collective::kAllToAllW) arguments.emplace_back(dtype_name(signature.dtype()));
+  if (const OpInfo* op = find_op(signature.op())) arguments.emplace_back(op->name);
+  if (signature.user_element_size() != 0) {
+    arguments.push_back(fmt::format("element_size={}", signature.user_element_size()));
+  }
+  if (has_root(collective)) arguments.push_back(fmt::format("root={}", signature.root()));
+  if (collective == Collective::kPermute) {
+    arguments.push_back(fmt::format("pairs with checksum {:016x}", signature.checksum));
+  }
+  return arguments;
+}
+
+}  // namespace
+
+const CollectiveInfo* find_collective(std::string_view name) {
+  const auto* found = std::ranges::find(kCollectives, name, &CollectiveInfo::name);
+  const bool is_public = found != kCollectives.end() && found->collective != Collective::kRefused &&
+                         found->collective != Collective::kSplit;
+  return is_public ? found : nullptr;
 }
 
 std::string describe(const Signature& signature) {
-  const Collective collective = signature.collective();
-  if (collective == Collective::kRefused) {
+  if (signature.collective() == Collective::kRefused) {
     return "a collective that was refused for an invalid argument";
   }
-  std::string arguments;
-  if (collective != Collective::kBarrier) {
-    arguments = describe_data(signature.count, signature.dtype());
-  }
-  if (const OpInfo* op = find_op(signature.op())) arguments += fmt::format(", {}", op->name);
-  if (has_root(collective)) arguments += fmt::format(", root={}", signature.root());
-  return fmt::format("{}({})", collective_name(collective), arguments);
+  return fmt::format("{}({})", collective_name(signature.collective()),
+                     fmt::join(describe_arguments(signature), ", "));
+}
+
+std::string describe_label(uint64_t label) {
+  return fmt::format("count={}, {}", label >> 8, dtype_name(static_cast<uint8_t>(label)));
 }
 
 }  // namespace rf

@@ -1,5 +1,5 @@
 add_library(rankfold SHARED boundary.cpp collectives.cpp communicators.cpp names.cpp
-                            recent_plans.cpp tensors.cpp)
+                            recent_plans.cpp requests.cpp tensors.cpp)
 add_library(rankfold::rankfold ALIAS rankfold)
 target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(rankfold PRIVATE rankfold_comm rankfold_ops)

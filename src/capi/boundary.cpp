@@ -1,17 +1,12 @@
 #include "capi/boundary.hpp"
 
-#include <array>
+#include "base/last_error.hpp"
 
 namespace rf::capi {
 namespace {
 
-// Fixed in size, so that reporting cannot fail and a thread needs no destructor.
-thread_local std::array<char, 2048> last_error;
-
 rf_status report(rf_status status, const char* prefix, const char* message) {
-  *fmt::format_to_n(last_error.data(), last_error.size() - 1, "{}{}{}", prefix,
-                    *prefix == '\0' ? "" : ": ", message)
-       .out = '\0';
+  set_last_error(prefix, message);
   return status;
 }
 
@@ -33,4 +28,4 @@ rf_status report_current_exception(const char* function) noexcept {
 
 }  // namespace rf::capi
 
-const char* rf_last_error() { return rf::capi::last_error.data(); }
+const char* rf_last_error() { return rf::last_error(); }

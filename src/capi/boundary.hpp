@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/sizes.hpp"
 
 namespace rf::capi {
 
@@ -24,6 +25,15 @@ template <typename T>
 T& require(T* pointer, const char* name) {
   if (pointer == nullptr) throw_invalid("{} is NULL", name);
   return *pointer;
+}
+
+// After a failure, which may have been that options is malformed.
+template <typename Options>
+void clear_request(const Options* options) {
+  if (options == nullptr || options->struct_size > kPageBytes) return;
+  const size_t end = offsetof(Options, out_request) + sizeof options->out_request;
+  if (options->struct_size >= end && options->out_request != nullptr)
+    *options->out_request = nullptr;
 }
 
 }  // namespace rf::capi

@@ -1,4 +1,5 @@
 // The functions that make, end and inspect communicators.
+#include "async/group.hpp"
 #include "base/cancellation.hpp"
 #include "base/options.hpp"
 #include "bootstrap/unique_id.hpp"
@@ -11,8 +12,9 @@ using rf::capi::to_status;
 
 namespace {
 
-rf_comm* create(const rf::comm::JoinRequest& request) {
-  return new rf_comm(request, rf::comm::join(request));
+void create(const rf::comm::JoinRequest& request, rf_comm** out_comm) {
+  rf::async::submit_creation(nullptr,
+                             [=] { *out_comm = new rf_comm(request, rf::comm::join(request)); });
 }
 
 }  // namespace
@@ -31,7 +33,7 @@ rf_status rf_comm_create(const rf_unique_id* id, int rank, int size, const rf_co
   return to_status(__func__, [&] {
     const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
-    *out_comm = create(rf::comm::request_from_id(require(id, "id"), rank, size, options));
+    create(rf::comm::request_from_id(require(id, "id"), rank, size, options), out_comm);
   });
 }
 
@@ -39,7 +41,7 @@ rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_
   return to_status(__func__, [&] {
     const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
-    *out_comm = create(rf::comm::request_from_environment(options));
+    create(rf::comm::request_from_environment(options), out_comm);
   });
 }
 

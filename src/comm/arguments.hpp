@@ -1,38 +1,16 @@
 // Checks the arguments of a call. Each error names the argument at fault.
 #pragma once
 
-#include "base/clock.hpp"
 #include "base/dtype.hpp"
-#include "base/signature.hpp"
+#include "base/inline_vector.hpp"
+#include "comm/call.hpp"
+#include "engine/transfer.hpp"
 #include "kernels/fold.hpp"
 
 namespace rf::comm {
 
-// As the caller gave it. Arguments that the collective lacks are 0.
-struct CollectiveCall {
-  Collective collective;
-  const void* send = nullptr;
-  void* recv = nullptr;
-  size_t count = 0;
-  rf_dtype dtype = 0;
-  rf_op op = 0;
-  int root = 0;
-  const rf_call_options* options = nullptr;
-};
-
-struct TransferCall {
-  bool sending;
-  const void* buffer;
-  size_t count;
-  rf_dtype dtype;
-  int peer;
-  const rf_call_options* options;
-};
-
-struct CallSettings {
-  Duration timeout;
-  kernels::Scale scale;
-};
+// No address space is larger.
+inline constexpr size_t kMaxBufferBytes = (size_t{1} << 56) - 1;
 
 // The bytes of a rank's buffers; 0 for one that it ignores.
 struct BufferSizes {
@@ -40,16 +18,35 @@ struct BufferSizes {
   size_t recv;
 };
 
-// Checks all that the signature holds, and so need not be repeated for an equal call.
-[[nodiscard]] BufferSizes check_signature(const CollectiveCall& call, int rank, int size);
+const DtypeInfo& check_dtype(rf_dtype dtype, std::string_view name);
+void check_rank(int value, std::string_view name, int size);
+// Gives the bytes of one of several equal blocks.
+[[nodiscard]] size_t check_count(size_t count, std::string_view name, size_t element_bytes,
+                                 size_t blocks = 1);
+void check_pointer(const void* buffer, const char* name, size_t bytes);
 
-void check_buffers(const CollectiveCall& call, BufferSizes sizes, int rank);
+// Checks the type, op and root, and gives the size of an element.
+[[nodiscard]] size_t check_kind(const CollectiveCall& call, size_t user_element_size, int size);
 
-// Returns the size of the message.
-[[nodiscard]] size_t check_transfer(const TransferCall& call, int rank, int size);
+// For a collective whose blocks are even.
+[[nodiscard]] BufferSizes check_sizes(const CollectiveCall& call, size_t element_bytes, int rank,
+                                      int size);
 
-// dtype and op have been checked. op is 0 for a call that has none.
-[[nodiscard]] CallSettings read_call_options(const rf_call_options* given, rf_dtype dtype, rf_op op,
-                                             Duration default_timeout);
+// own_offset is where this rank's block starts in the larger buffer. Says whether the call is in
+// place in a way that changes its input.
+[[nodiscard]] bool check_buffers(const CollectiveCall& call, BufferSizes sizes, size_t own_offset);
+
+// What options add to an op. dtype and op have been checked; op is 0 for a call that has none.
+struct OpArguments {
+  kernels::Scale scale;
+  kernels::UserOp user;
+};
+[[nodiscard]] OpArguments read_op_arguments(const rf_call_options& options, rf_dtype dtype,
+                                            rf_op op);
+
+using Transfers = InlineVector<engine::Transfer, 2>;
+// Leaves the choice of how they travel to the caller.
+void check_transfers(const TransferCall& call, const rf_call_options& options, int size,
+                     Transfers& transfers);
 
 }  // namespace rf::comm

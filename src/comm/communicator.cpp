@@ -2,55 +2,25 @@
 
 #include <thread>
 
-#include "engine/diagnosis.hpp"
+#include "async/driver.hpp"
+#include "async/group.hpp"
+#include "async/service.hpp"
+#include "base/options.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace rf::comm {
 namespace {
 
+using Bypass = async::Queue::Bypass;
+
 // A world of one sends nothing, but still works in pieces so that an abort gets through.
 constexpr size_t kLoneChunkBytes = kMiB;
 
-[[noreturn]] void throw_forked() {
-  throw_invalid("comm belongs to the parent process, and cannot be used after a fork");
-}
-
-std::byte* as_region(const void* buffer) {
-  return static_cast<std::byte*>(const_cast<void*>(buffer));
-}
-
-engine::Task make_task(const Plan& plan, const void* send, const void* recv) {
-  return {.schedule = &plan.schedule,
-          .regions = {as_region(send), as_region(recv)},
-          .kernel = plan.kernel,
-          .element_shift = plan.element_shift,
-          .stream_output = plan.stream_output};
-}
-
 }  // namespace
-
-// It takes no lock, so it catches a call from within on_wait always, and one from another thread
-// nearly always.
-class Communicator::Turn {
- public:
-  explicit Turn(Communicator& comm) : busy_(comm.busy_) {
-    if (!comm.membership_->is_at_home()) throw_forked();
-    if (busy_.load(std::memory_order_acquire)) throw_invalid("comm is in use by another call");
-    if (comm.finalized_) throw_invalid("comm has been finalized");
-    busy_.store(true, std::memory_order_relaxed);
-  }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { busy_.store(false, std::memory_order_release); }
-
- private:
-  std::atomic<bool>& busy_;
-};
 
 Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membership)
     : origin_(std::move(origin)),
       membership_(std::move(membership)),
-      scales_(size()),
       shrinker_(*membership_, origin_) {
   const engine::Board& board = membership_->board();
   const Settings& settings = origin_.settings;
@@ -60,20 +30,36 @@ Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membe
                                                rank(), settings.protocol);
   }
   const algorithms::Topology topology{size(), board.count_cores(),
-                                      transport ? transport->max_message_bytes() : kLoneChunkBytes,
-                                      settings.algorithm};
-  plans_.emplace(rank(), topology);
-  engine_.emplace(board, std::move(transport), topology.is_crowded(), origin_.on_wait);
+                                      transport ? transport->max_message_bytes() : kLoneChunkBytes};
+  planner_.emplace(rank(), topology, settings);
+  engine_.emplace(board, std::move(transport), topology.is_crowded(), origin_.on_wait, nullptr);
+  queue_ = std::make_shared<async::Queue>(
+      async::Queue::Setup{*engine_, board, membership_->memory_owner(), topology.is_crowded(),
+                          origin_.on_wait, settings});
   log_line(settings, LogLevel::kInfo, rank(),
            fmt::format("joined {} ranks on {} cores; algorithm {}, protocol {}", size(),
                        topology.cores, kAlgorithmNames[static_cast<size_t>(settings.algorithm)],
                        kProtocolNames[static_cast<size_t>(settings.protocol)]));
 }
 
-// A thread whose call was aborted may get here before the abort itself has returned.
 Communicator::~Communicator() {
-  while (aborts_under_way_.load() != 0 && membership_->is_at_home()) {
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  if (!membership_->is_at_home()) return;
+  queue_->seal(
+      {RF_ERROR_ABORTED, fmt::format("rank {} destroyed the communicator", rank()), {rank()}});
+  queue_->await_callbacks();
+  async::stop_watching(*queue_);
+  // A thread whose call was aborted may get here before the abort itself has returned.
+  while (aborts_under_way_.load() != 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
+}
+
+template <typename Checks>
+void Communicator::check_or_refuse(const CallOptions& options, const Checks& checks) {
+  try {
+    checks();
+  } catch (const std::exception&) {
+    // A persistent call takes its numbers only when it is started.
+    if (options.given.persistent == 0) refuse_collective();
+    throw;
   }
 }
 
@@ -81,75 +67,112 @@ template <typename Work>
 void Communicator::guard(const Work& work) {
   try {
     work();
-  } catch (const std::exception&) {
-    fail_with_current_exception();
+  } catch (const std::exception& cause) {
+    throw Error(queue_->fail(cause));
   }
+}
+
+void Communicator::read(const rf_call_options& given, CallOptions& options) const {
+  options.given = read_options(&given);
+  options.timeout = parse_timeout(options.given.timeout_seconds, origin_.settings.timeout);
+  options.completion = async::Completion::read(options.given);
+}
+
+bool Communicator::can_bypass_queue(const async::Completion& completion) const {
+  return completion.blocks() && queue_->is_idle() && async::Group::open() == nullptr;
 }
 
 void Communicator::run(const CollectiveCall& call) {
-  const Turn turn(*this);
-  throw_if_failed();
-  const Plan* plan = nullptr;
-  CallSettings settings{origin_.settings.timeout, {}};
-  try {
-    plan = &plans_->find(call);
-    check_buffers(call, plan->sizes, rank());
-    if (call.options != nullptr || call.op == RF_PREMUL_SUM) {
-      settings = read_call_options(call.options, call.dtype, call.op, settings.timeout);
-    }
-  } catch (const std::exception&) {
-    refuse_collective();
-    throw;
+  queue_->check_usable();
+  CallOptions options{.timeout = origin_.settings.timeout};
+  if (call.options != nullptr) check_or_refuse(options, [&] { read(*call.options, options); });
+  if (!can_bypass_queue(options.completion)) {
+    enqueue(call, options);
+    return;
   }
-  engine::Task task = make_task(*plan, call.send, call.recv);
-  task.regions[static_cast<size_t>(schedule::Region::kOwnScale)] = as_region(&settings.scale);
-  task.regions[static_cast<size_t>(schedule::Region::kScales)] = as_region(scales_.data());
-  guard([&] { engine_->run_collective(plan->signature, task, settings.timeout); });
+  const Bypass bypass(*queue_);
+  engine::Task task;
+  check_or_refuse(options, [&] { planner_->prepare(call, options.given, task); });
+  guard([&] { engine_->run(task, options.timeout); });
 }
 
-// The call takes its number, so that this rank's next one cannot pair with the peers' current one.
+void Communicator::enqueue(const CollectiveCall& call, const CallOptions& options) {
+  async::Operation operation{engine::Task(), options.timeout};
+  check_or_refuse(options, [&] {
+    const std::scoped_lock lock(planner_mutex_);
+    planner_->prepare(call, options.given, *operation.task(), &operation.plan);
+  });
+  // A callback may destroy this communicator.
+  async::submit(std::shared_ptr(queue_), {&operation, 1}, options.completion);
+}
+
 void Communicator::refuse_collective() {
-  engine::Task nothing;
   try {
-    guard([&] { engine_->run_collective({}, nothing, origin_.settings.timeout); });
+    if (can_bypass_queue({})) {
+      const Bypass bypass(*queue_);
+      engine::Task nothing{.plan = &engine::kRefusedPlan};
+      guard([&] { engine_->run(nothing, origin_.settings.timeout); });
+    } else {
+      async::submit_refusal(queue_, origin_.settings.timeout);
+    }
   } catch (const Error&) {
     return;  // The caller hears of its own mistake first, and of this failure at its next call.
   }
 }
 
 void Communicator::run(const TransferCall& call) {
-  const Turn turn(*this);
-  throw_if_failed();
-  const Plan& plan = plans_->plan_transfer(call);
-  Duration timeout = origin_.settings.timeout;
-  if (call.options != nullptr) {
-    timeout = read_call_options(call.options, call.dtype, 0, timeout).timeout;
+  queue_->check_usable();
+  CallOptions options{.timeout = origin_.settings.timeout};
+  if (call.options != nullptr) read(*call.options, options);
+  Transfers transfers;
+  planner_->prepare(call, options.given, transfers);
+  if (can_bypass_queue(options.completion)) {
+    const Bypass bypass(*queue_);
+    check_receive_from_self(transfers);
+    guard([&] { engine_->run(transfers, options.timeout); });
+    return;
   }
-  engine::Task task = make_task(plan, call.buffer, call.buffer);
-  const engine::Transfer transfer{call.sending, call.peer, call.count, call.dtype};
-  guard([&] { engine_->run_transfer(transfer, task, timeout); });
+  std::array<async::Operation, 2> operations{};
+  for (size_t index = 0; index < transfers.size(); ++index) {
+    operations[index] = {transfers[index], options.timeout};
+  }
+  async::submit(std::shared_ptr(queue_), {operations.data(), transfers.size()}, options.completion);
+}
+
+void Communicator::check_receive_from_self(const Transfers& transfers) const {
+  if (transfers.empty() || transfers.back().sending || transfers.back().peer != rank()) return;
+  const bool sends_to_self = transfers[0].sending && transfers[0].peer == rank();
+  if (!sends_to_self && !engine_->can_receive_from_self(transfers.back().tag)) {
+    throw_invalid("rank {} would wait for a message from itself that it has not sent", rank());
+  }
 }
 
 void Communicator::finalize() {
-  const Turn turn(*this);
-  throw_if_failed();
+  queue_->check_usable();
+  // Within a callback the queue is never idle.
+  async::Visit({&queue_, 1}, nullptr).drive_until([&] {
+    return async::is_in_callback() ? !queue_->has_backlog() : queue_->is_idle();
+  });
+  queue_->check_usable();
+  const Bypass bypass(*queue_);
   guard([&] { engine_->finalize(origin_.settings.timeout); });
-  finalized_ = true;
+  queue_->seal({RF_ERROR_INVALID_ARGUMENT, "comm has been finalized"});
 }
 
 Shrunk Communicator::shrink(const rf_shrink_options* options) {
-  const Turn turn(*this);
+  queue_->check_open();
   const engine::Board& board = membership_->board();
   if (board.own().is_gone()) throw_invalid("comm has been finalized");
   const ShrinkRequest request = read_shrink_options(options, size(), origin_.settings.timeout);
-  if (!failed_) {
+  if (!queue_->health().has_failed()) {
     board.find_the_dead();
     const std::optional<engine::Trouble> trouble = engine::find_trouble(board, -1);
-    fail(trouble
-             ? trouble->error
-             : Error(RF_ERROR_ABORTED,
-                     fmt::format("rank {} began to shrink the communicator", rank()), {rank()}));
+    queue_->fail(trouble ? trouble->error
+                         : Error(RF_ERROR_ABORTED,
+                                 fmt::format("rank {} began to shrink the communicator", rank()),
+                                 {rank()}));
   }
+  const Bypass bypass(*queue_);
   return shrinker_.run(request);
 }
 
@@ -163,41 +186,8 @@ bool Communicator::abort() noexcept {
 }
 
 const Error* Communicator::failure() const {
-  if (!membership_->is_at_home()) throw_forked();
-  if (membership_->board().own().aborts.load() != 0) return &remember(engine::abort_error(rank()));
-  const std::scoped_lock lock(failure_mutex_);
-  return failure_ ? &*failure_ : nullptr;
-}
-
-void Communicator::throw_if_failed() const {
-  if (failed_) [[unlikely]] {
-    throw *failure();
-  }
-}
-
-void Communicator::fail_with_current_exception() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    fail(error);
-  } catch (const std::exception& error) {
-    fail({RF_ERROR_SYSTEM, fmt::format("rank {} failed: {}", rank(), error.what()), {rank()}});
-  }
-  throw *failure();
-}
-
-void Communicator::fail(const Error& error) {
-  const Error& first = remember(error);
-  failed_ = true;
-  membership_->board().own().failure.publish(first);
-  membership_->board().raise_trouble();
-  log_line(origin_.settings, LogLevel::kError, rank(), first.what());
-}
-
-const Error& Communicator::remember(const Error& error) const {
-  const std::scoped_lock lock(failure_mutex_);
-  if (!failure_) failure_ = error;
-  return *failure_;
+  queue_->check_at_home();
+  return queue_->health().failure();
 }
 
 }  // namespace rf::comm

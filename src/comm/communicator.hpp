@@ -1,11 +1,11 @@
-// One rank's communicator: checks each call, plans it, runs it, and remembers the first failure.
+// One rank's communicator. It plans each call, and runs it at once or hands it to its queue.
 #pragma once
 
 #include <mutex>
 
-#include "comm/plan_cache.hpp"
+#include "async/request.hpp"
+#include "comm/planner.hpp"
 #include "comm/shrink.hpp"
-#include "engine/engine.hpp"
 
 namespace rf::comm {
 
@@ -16,9 +16,15 @@ class Communicator {
 
   [[nodiscard]] int rank() const { return origin_.rank; }
   [[nodiscard]] int size() const { return origin_.size; }
+  [[nodiscard]] const JoinRequest& origin() const { return origin_; }
+  [[nodiscard]] const Membership& membership() const { return *membership_; }
+  [[nodiscard]] const std::shared_ptr<async::Queue>& queue() const { return queue_; }
 
   void run(const CollectiveCall& call);
   void run(const TransferCall& call);
+  // Takes the number of a collective that had a bad argument, so that this rank's next one cannot
+  // pair with the peers' current one. The queue has been found usable.
+  void refuse_collective();
   void finalize();
   [[nodiscard]] Shrunk shrink(const rf_shrink_options* options);
 
@@ -28,31 +34,32 @@ class Communicator {
   [[nodiscard]] const Error* failure() const;
 
  private:
-  // Marks the communicator as in use, after checking that it can be.
-  class Turn;
+  struct CallOptions {
+    rf_call_options given{};
+    Duration timeout;
+    async::Completion completion{};
+  };
 
-  void throw_if_failed() const;
+  void read(const rf_call_options& given, CallOptions& options) const;
+  [[nodiscard]] bool can_bypass_queue(const async::Completion& completion) const;
+  void enqueue(const CollectiveCall& call, const CallOptions& options);
+  void check_receive_from_self(const Transfers& transfers) const;
+  // Runs checks of a collective's arguments, and refuses it if they throw.
+  template <typename Checks>
+  void check_or_refuse(const CallOptions& options, const Checks& checks);
   // Runs the engine. Whatever that throws ends the communicator.
   template <typename Work>
   void guard(const Work& work);
-  [[noreturn]] void fail_with_current_exception();
-  void fail(const Error& error);
-  const Error& remember(const Error& error) const;
-  void refuse_collective();
 
   JoinRequest origin_;
   std::unique_ptr<Membership> membership_;
   std::optional<engine::Engine> engine_;
-  std::optional<PlanCache> plans_;
-  std::vector<kernels::Scale> scales_;
+  std::shared_ptr<async::Queue> queue_;
+  std::optional<Planner> planner_;
+  // While requests are under way, their callbacks may make calls too.
+  std::mutex planner_mutex_;
   Shrinker shrinker_;
-
-  std::atomic<bool> busy_ = false;
   std::atomic<int> aborts_under_way_ = 0;
-  bool finalized_ = false;
-  bool failed_ = false;
-  mutable std::mutex failure_mutex_;
-  mutable std::optional<Error> failure_;
 };
 
 }  // namespace rf::comm

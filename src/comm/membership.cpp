@@ -36,8 +36,9 @@ Membership::Membership(const os::Descriptor& memory, uint64_t memory_id, int ran
 }
 
 Membership::Membership()
-    : private_memory_(transport_offset(1) / sizeof(PrivateLines)),
-      memory_(reinterpret_cast<std::byte*>(private_memory_.data())),
+    : private_memory_(
+          std::make_shared<std::vector<PrivateLines>>(transport_offset(1) / sizeof(PrivateLines))),
+      memory_(reinterpret_cast<std::byte*>(private_memory_->data())),
       board_(memory_ + kBoardOffset, 0, 1) {
   board_.own().allowed_cpus = allowed_cpus();
   board_.own().presence.store(engine::Presence::kJoined);

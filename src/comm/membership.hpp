@@ -29,6 +29,11 @@ class Membership {
   // Random, and the same on all ranks.
   [[nodiscard]] uint64_t memory_id() const { return memory_id_; }
   [[nodiscard]] const engine::Board& board() const { return board_; }
+  // Keeps a copy of the board usable.
+  [[nodiscard]] std::shared_ptr<const void> memory_owner() const {
+    if (mapping_) return mapping_;
+    return private_memory_;
+  }
   [[nodiscard]] Ballot ballot(int round) const;
   [[nodiscard]] std::byte* transport_memory() const;
 
@@ -50,7 +55,7 @@ class Membership {
   os::HomeProcess home_;
   uint64_t memory_id_ = 0;
   std::shared_ptr<os::Mapping> mapping_;
-  std::vector<PrivateLines> private_memory_;
+  std::shared_ptr<std::vector<PrivateLines>> private_memory_;
   std::byte* memory_;
   engine::Board board_;
   std::optional<os::LifelineHold> lifeline_;

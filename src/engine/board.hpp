@@ -24,6 +24,7 @@ inline constexpr size_t kCallHistory = 512;
 struct CallRecord {
   std::atomic<uint64_t> count;
   std::atomic<uint64_t> kind;
+  std::atomic<uint64_t> checksum;
   std::atomic<uint64_t> digest;  // Of this call and all before it.
 };
 

@@ -56,7 +56,8 @@ Error explain_mismatch(const Board& board, uint64_t call) {
 
 Signature recorded_signature(const RankRecord& record, uint64_t call) {
   const CallRecord& entry = record.history[call % kCallHistory];
-  return {entry.count.load(std::memory_order_relaxed), entry.kind.load(std::memory_order_relaxed)};
+  return {entry.count.load(std::memory_order_relaxed), entry.kind.load(std::memory_order_relaxed),
+          entry.checksum.load(std::memory_order_relaxed)};
 }
 
 std::optional<Error> find_mismatch(const Board& board) {

@@ -23,11 +23,13 @@ class CallLog {
     CallRecord& record = own_.history[++number_ % kCallHistory];
     record.count.store(signature.count, std::memory_order_relaxed);
     record.kind.store(signature.kind, std::memory_order_relaxed);
+    record.checksum.store(signature.checksum, std::memory_order_relaxed);
     record.digest.store(digest_, std::memory_order_relaxed);
     own_.entered.store(number_, std::memory_order_release);
   }
 
-  void complete() { own_.completed.store(number_, std::memory_order_release); }
+  // Calls complete in order.
+  void complete(uint64_t number) { own_.completed.store(number, std::memory_order_release); }
 
   // Of the latest call.
   [[nodiscard]] uint64_t number() const { return number_; }

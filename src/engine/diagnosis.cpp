@@ -10,19 +10,25 @@
 namespace rf::engine {
 namespace {
 
+// The first collective that a rank has entered and not completed, or else its last.
+uint64_t oldest_call(const RankRecord& record) {
+  const uint64_t completed = record.completed.load();
+  return std::min(record.entered.load(), completed + 1);
+}
+
 // The collective that this rank is inside, or 0.
 uint64_t current_call(const Board& board) {
-  const uint64_t entered = board.own().entered.load();
-  return board.own().completed.load() < entered ? entered : 0;
+  const uint64_t call = oldest_call(board.own());
+  return board.own().completed.load() < call ? call : 0;
 }
 
 std::string call_prefix(uint64_t call) { return call == 0 ? "" : fmt::format("call {}: ", call); }
 
 std::string describe_last_call(const RankRecord& record) {
-  const uint64_t entered = record.entered.load();
-  if (entered == 0) return "no collective yet";
-  return fmt::format("{} call {}, {}", record.completed.load() < entered ? "inside" : "last made",
-                     entered, describe(recorded_signature(record, entered)));
+  const uint64_t call = oldest_call(record);
+  if (call == 0) return "no collective yet";
+  return fmt::format("{} call {}, {}", record.completed.load() < call ? "inside" : "last made",
+                     call, describe(recorded_signature(record, call)));
 }
 
 // Such as "ranks 1, 3 <fate> (last made call 4, barrier()); rank 2 <fate> (no collective yet)".
@@ -83,9 +89,10 @@ class Causes {
 };
 
 // Those who have not entered this rank's call; failing that, those who are stuck inside it.
-std::vector<int> find_late_ranks(const Board& board, int awaited_peer, Duration timeout) {
-  const uint64_t call = board.own().entered.load();
-  const Duration silence = std::min<Duration>(timeout / 2, std::chrono::seconds(1));
+std::vector<int> find_late_ranks(const Board& board, const Stall& stall) {
+  const int awaited_peer = stall.peer;
+  const uint64_t call = oldest_call(board.own());
+  const Duration silence = std::min<Duration>(stall.timeout / 2, std::chrono::seconds(1));
   std::vector<int> absent;
   std::vector<int> silent;
   for (int peer = 0; peer < board.size(); ++peer) {
@@ -94,11 +101,24 @@ std::vector<int> find_late_ranks(const Board& board, int awaited_peer, Duration 
     if (record.entered.load() < call) absent.push_back(peer);
     if (coarse_now() - Duration(record.heartbeat.load()) > silence) silent.push_back(peer);
   }
-  if (current_call(board) == 0 && std::ranges::count(absent, awaited_peer) == 0) {
+  if (stall.activity != nullptr && std::ranges::count(absent, awaited_peer) == 0) {
     return {awaited_peer};
   }
   if (!absent.empty()) return absent;
   return silent.empty() ? std::vector{awaited_peer} : silent;
+}
+
+Error timeout_error(const Board& board, const Stall& stall) {
+  const uint64_t call = stall.activity == nullptr ? current_call(board) : 0;
+  std::string activity =
+      stall.activity == nullptr ? describe(recorded_signature(board.own(), call)) : stall.activity;
+  if (stall.tag != 0) activity += fmt::format(" with tag {}", stall.tag);
+  const std::vector<int> late = find_late_ranks(board, stall);
+  return {RF_ERROR_TIMEOUT,
+          fmt::format("{}{} on rank {} timed out after {:g} s waiting for {}", call_prefix(call),
+                      activity, board.rank(), to_seconds(stall.timeout),
+                      describe_each(board, late, [](const RankRecord&) { return ""; })),
+          late, call};
 }
 
 }  // namespace
@@ -110,7 +130,7 @@ Error abort_error(int rank) {
 std::optional<Trouble> find_trouble(const Board& board, int needed_peer, bool just_arrived) {
   if (board.own().aborts.load() != 0) return Trouble{abort_error(board.rank()), true};
 
-  const uint64_t call = board.own().entered.load();
+  const uint64_t call = oldest_call(board.own());
   Causes blocking;
   Causes other;
   for (int peer = 0; peer < board.size() && board.has_trouble(); ++peer) {
@@ -134,15 +154,21 @@ std::optional<Trouble> find_trouble(const Board& board, int needed_peer, bool ju
   return std::nullopt;
 }
 
-Error timeout_error(const Board& board, const char* activity, int awaited_peer, Duration timeout) {
-  const uint64_t call = current_call(board);
-  const std::vector<int> late = find_late_ranks(board, awaited_peer, timeout);
-  return {RF_ERROR_TIMEOUT,
-          fmt::format("{}{} on rank {} timed out after {:g} s waiting for {}", call_prefix(call),
-                      call == 0 ? activity : describe(recorded_signature(board.own(), call)),
-                      board.rank(), to_seconds(timeout),
-                      describe_each(board, late, [](const RankRecord&) { return ""; })),
-          late, call};
+std::optional<Error> diagnose(const Board& board, const Stall& stall, Duration waited) {
+  const Duration now = coarse_now();
+  const bool late = waited >= stall.timeout;
+  board.own().heartbeat.store(now.count(), std::memory_order_relaxed);
+  if (late) {
+    board.find_the_dead();
+  } else {
+    board.find_the_dead_if_due(now);
+  }
+  std::optional<Trouble> trouble = find_trouble(board, stall.pairwise ? stall.peer : -1);
+  if (trouble && (trouble->blocks_this_rank || late || waited > kGrace)) {
+    return std::move(trouble->error);
+  }
+  if (late) return timeout_error(board, stall);
+  return std::nullopt;
 }
 
 }  // namespace rf::engine

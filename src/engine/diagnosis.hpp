@@ -21,8 +21,21 @@ struct Trouble {
 
 [[nodiscard]] Error abort_error(int rank);
 
-// Names who is late and the last call each made. activity says what timed out, such as "recv".
-[[nodiscard]] Error timeout_error(const Board& board, const char* activity, int awaited_peer,
-                                  Duration timeout);
+// How long a call may go on, to see if it can finish, after the failure of a rank it does not need.
+inline constexpr Duration kGrace = std::chrono::milliseconds(400);
+
+// Something that cannot go on until a peer has acted.
+struct Stall {
+  const char* activity;  // Such as "recv"; null for this rank's current collective.
+  int peer;
+  Duration timeout;
+  bool pairwise = false;  // It needs more of that peer than its collectives.
+  int tag = 0;
+};
+
+// To be called now and then during a long wait. Gives the error that should end it, if any: a
+// mismatch, a lost or failed rank, or a timeout that names who is late and their last calls.
+[[nodiscard]] std::optional<Error> diagnose(const Board& board, const Stall& stall,
+                                            Duration waited);
 
 }  // namespace rf::engine

@@ -2,114 +2,200 @@
 
 #include <algorithm>
 
+#include "base/inline_vector.hpp"
+
 namespace rf::engine {
 namespace {
 
-using transport::Lane;
-
-// A transfer's stamp is its count and type, exactly.
-uint64_t make_stamp(const Transfer& transfer) {
-  return transfer.count << 8 | static_cast<uint64_t>(transfer.dtype);
+Activity activity_of(const Task& task) {
+  const Plan& plan = *task.plan;
+  return {.name = collective_name(plan.signature.collective()),
+          .bytes = std::max(plan.send_bytes, plan.recv_bytes),
+          .number = task.cursor.number,
+          .signature = &plan.signature,
+          .algorithm = plan.algorithm};
 }
 
-std::string describe_stamp(uint64_t stamp) {
-  return describe_data(stamp >> 8, static_cast<uint8_t>(stamp));
+Activity activity_of(const Transfer& transfer) {
+  return {
+      .name = transfer.name(), .bytes = transfer.bytes, .peer = transfer.peer, .tag = transfer.tag};
 }
 
 }  // namespace
 
 Engine::Engine(const Board& board, std::unique_ptr<transport::Transport> transport, bool crowded,
-               WaitCallback callback)
+               WaitCallback callback, std::unique_ptr<Observer> observer)
     : board_(board),
       transport_(std::move(transport)),
+      observer_(std::move(observer)),
       log_(board.own()),
-      executor_(transport_.get(), board.size()),
+      courier_(transport_.get()),
+      executor_(transport_.get(), courier_, board.size()),
+      mailbox_(transport_.get(), courier_, board.rank(), board.size()),
       waiter_(board, crowded, callback) {}
 
-void Engine::run_collective(const Signature& signature, Task& task, Duration timeout) {
-  log_.enter(signature);
-  waiter_.begin("a collective", timeout, false);
-  waiter_.check_health();
-  if (log_.number() % kCheckpointCalls == 0) [[unlikely]] {
-    pass_checkpoint();
-  }
-  task.lane = Lane::kCollective;
-  task.stamp = log_.digest();
-  if (task.schedule != nullptr && !drive(task)) [[unlikely]] {
-    const int peer = executor_.awaited_peer();
-    throw find_mismatch(board_).value_or(
-        Error(RF_ERROR_INTERNAL, fmt::format("rank {} sent a message out of turn", peer), {peer}));
-  }
-  log_.complete();
-}
-
-void Engine::run_transfer(const Transfer& transfer, Task& task, Duration timeout) {
-  waiter_.begin(transfer.sending ? "send" : "recv", timeout, true);
-  // What a peer sent before it went can still be received.
-  waiter_.check_health(transfer.sending ? transfer.peer : -1);
-  if (!board_.has_trouble() || !board_.record(transfer.peer).is_gone()) waiter_.check_bystanders();
-  task.lane = Lane::kPointToPoint;
-  task.stamp = make_stamp(transfer);
-  if (drive(task)) return;
-  const auto [low, high] = std::minmax({board_.rank(), transfer.peer});
-  throw Error(RF_ERROR_MISMATCH,
-              fmt::format("rank {} called send({}), rank {} called recv({})", transfer.peer,
-                          describe_stamp(executor_.found_stamp()), board_.rank(),
-                          describe_stamp(task.stamp)),
-              {low, high});
-}
-
-bool Engine::drive(const Task& task) {
-  const bool collective = task.lane == Lane::kCollective;
-  executor_.start(task);
-  uint64_t steps_done = 0;
-  size_t arrived = 0;
-  while (true) {
-    const Progress progress = executor_.advance();
-    if (progress == Progress::kFinished) break;
-    if (progress == Progress::kWrongStamp) return false;
-    if (executor_.steps_done() != steps_done || executor_.arrived() != arrived) {
-      steps_done = executor_.steps_done();
-      arrived = executor_.arrived();
+void Engine::run(Task& task, Duration timeout) try {
+  enter(task);
+  uint64_t progress = 0;
+  for (Progress outcome = advance(task); outcome != Progress::kFinished; outcome = advance(task)) {
+    if (task.progress() != progress) {
+      progress = task.progress();
       waiter_.restart();
     }
-    if (progress == Progress::kRoundEnded) {
-      waiter_.check_health();
-    } else {
-      waiter_.pause(
-          {executor_.awaited_peer(), collective ? (log_.number() << 24) + steps_done : 0});
-    }
+    if (outcome == Progress::kBlocked) waiter_.pause(stall_of(task, timeout), task.position());
   }
   waiter_.restart();
+} catch (const std::exception&) {
+  abandon(task);
+  throw;
+}
+
+void Engine::run(std::span<Transfer> transfers, Duration timeout) {
+  InlineVector<Transfer*, 2> open;
+  try {
+    for (Transfer& transfer : transfers) {
+      open.push_back(&transfer);
+      post(transfer);
+    }
+    for (uint64_t progress = 0; !open.empty();) {
+      const bool busy = advance_transfers();
+      for (size_t index = open.size(); index-- > 0;) {
+        if (!has_finished(*open[index])) continue;
+        open[index] = open.back();
+        open.pop_back();
+      }
+      // Setting other messages aside does not put off the timeout.
+      const uint64_t before = std::exchange(progress, 0);
+      for (const Transfer& transfer : transfers) progress += transfer.progress();
+      if (progress != before) waiter_.restart();
+      if (open.empty()) break;
+      if (busy) waiter_.check_health();
+      if (progress == before) waiter_.pause(stall_of(*open[0], timeout));
+    }
+  } catch (const std::exception&) {
+    for (Transfer* transfer : open) abandon(*transfer);
+    throw;
+  }
+}
+
+void Engine::enter(Task& task) {
+  log_.enter(task.plan->signature);
+  task.cursor = {.number = log_.number(), .stamp = log_.digest()};
+  if (observer_) [[unlikely]] {
+    task.timeline.begin();
+  }
+  waiter_.check_health();
+  if (log_.number() % kCheckpointCalls == 0) [[unlikely]] {
+    board_.ring_all();
+    task.cursor.unchecked_ranks = board_.size();
+  }
+}
+
+Progress Engine::advance(Task& task) {
+  if (!observer_) [[likely]] {
+    return advance_unobserved(task);
+  }
+  const auto poll_start = Clock::now();
+  const Progress outcome = advance_unobserved(task);
+  if (outcome == Progress::kFinished) {
+    task.timeline.end(*observer_, activity_of(task), poll_start, false);
+  } else {
+    task.timeline.note(*observer_, activity_of(task), poll_start, task.progress(),
+                       outcome == Progress::kBlocked ? task.cursor.awaited_peer : -1);
+  }
+  return outcome;
+}
+
+Progress Engine::advance_unobserved(Task& task) {
+  if (task.cursor.unchecked_ranks != 0 && !pass_checkpoint(task.cursor)) return Progress::kBlocked;
+  const Progress outcome = executor_.advance(task);
+  if (outcome == Progress::kFinished) log_.complete(task.cursor.number);
+  if (outcome == Progress::kRoundEnded) waiter_.check_health();
+  if (outcome == Progress::kWrongStamp) throw_wrong_stamp(task);
+  return outcome;
+}
+
+bool Engine::pass_checkpoint(Cursor& cursor) {
+  for (; cursor.unchecked_ranks != 0; --cursor.unchecked_ranks) {
+    cursor.awaited_peer = cursor.unchecked_ranks - 1;
+    const uint64_t entered = board_.record(cursor.awaited_peer).entered.load();
+    if (entered < cursor.number - kCheckpointCalls) return false;
+  }
+  throw_any_mismatch();
   return true;
 }
 
-void Engine::pass_checkpoint() {
-  board_.ring_all();
-  wait_for_all(&RankRecord::entered, log_.number() - kCheckpointCalls);
+void Engine::throw_wrong_stamp(const Task& task) const {
+  throw_any_mismatch();
+  const int peer = task.cursor.awaited_peer;
+  const int rank = board_.rank();
+  const uint64_t expected = task.plan->schedule.steps[task.cursor.step].label;
+  if (expected == 0) {
+    throw Error(RF_ERROR_INTERNAL, fmt::format("rank {} sent a message out of turn", peer), {peer});
+  }
+  // The histories agree, so what is left of the stamp is the sender's label.
+  throw Error(RF_ERROR_MISMATCH,
+              fmt::format("call {}: in {}, rank {} sends ({}) to rank {}, which expects ({})",
+                          task.cursor.number, collective_name(task.plan->signature.collective()),
+                          peer, describe_label(executor_.found_stamp() ^ task.cursor.stamp), rank,
+                          describe_label(expected)),
+              {std::min(rank, peer), std::max(rank, peer)}, task.cursor.number);
 }
 
-void Engine::wait_for_all(std::atomic<uint64_t> RankRecord::* counter, uint64_t call) {
-  for (int peer = 0; peer < board_.size(); ++peer) {
-    while ((board_.record(peer).*counter).load() < call) waiter_.pause({peer});
-    waiter_.restart();
-  }
+void Engine::throw_any_mismatch() const {
   if (std::optional<Error> mismatch = find_mismatch(board_)) throw *std::move(mismatch);
 }
 
+void Engine::post(Transfer& transfer) {
+  if (observer_) transfer.timeline.begin();
+  // What a peer sent before it went can still be received.
+  waiter_.check_health(transfer.sending ? transfer.peer : -1);
+  if (!board_.has_trouble() || !board_.record(transfer.peer).is_gone()) waiter_.check_bystanders();
+  mailbox_.post(transfer);
+}
+
+bool Engine::advance_transfers() {
+  if (observer_) poll_start_ = Clock::now();
+  return mailbox_.advance();
+}
+
+bool Engine::has_finished(Transfer& transfer) {
+  if (!observer_) return transfer.is_done();
+  if (transfer.is_done()) {
+    transfer.timeline.end(*observer_, activity_of(transfer), poll_start_, false);
+  } else {
+    transfer.timeline.note(*observer_, activity_of(transfer), poll_start_, transfer.progress(),
+                           transfer.peer);
+  }
+  return transfer.is_done();
+}
+
+void Engine::abandon(Task& task) {
+  if (observer_) task.timeline.end(*observer_, activity_of(task), Clock::now(), true);
+}
+
+void Engine::abandon(Transfer& transfer) {
+  if (observer_) transfer.timeline.end(*observer_, activity_of(transfer), Clock::now(), true);
+}
+
 void Engine::finalize(Duration timeout) {
-  waiter_.begin("finalize", timeout, false);
   waiter_.check_health();
-  if (!transport_) return;
   refuse_unreceived_sends();
+  if (!transport_) return;
   // Ranks that wait for more from this one must not in turn be waited for.
   board_.own().presence.store(Presence::kDeparted);
   board_.raise_trouble();
-  wait_for_all(&RankRecord::completed, log_.number());
-
-  waiter_.begin("finalize, with a send that is not yet received,", timeout, true);
   for (int peer = 0; peer < board_.size(); ++peer) {
-    while (peer != board_.rank() && !transport_->is_delivered_to(peer)) waiter_.pause({peer});
+    while (board_.record(peer).completed.load() < log_.number()) {
+      waiter_.pause({"finalize", peer, timeout});
+    }
+    waiter_.restart();
+  }
+  throw_any_mismatch();
+  for (int peer = 0; peer < board_.size(); ++peer) {
+    while (peer != board_.rank() && !transport_->is_delivered_to(peer)) {
+      waiter_.pause({"finalize, with a send that is not yet received,", peer, timeout, true});
+    }
     waiter_.restart();
   }
   refuse_unreceived_sends();
@@ -118,12 +204,16 @@ void Engine::finalize(Duration timeout) {
 void Engine::refuse_unreceived_sends() {
   std::vector<int> senders;
   for (int peer = 0; peer < board_.size(); ++peer) {
-    if (peer != board_.rank() && !transport_->is_drained_from(peer)) senders.push_back(peer);
+    if (mailbox_.holds_any(peer) || (peer != board_.rank() && !transport_->is_drained_from(peer))) {
+      senders.push_back(peer);
+    }
   }
   if (senders.empty()) return;
   const std::string message = fmt::format("rank {} finalized without receiving a send from {}",
                                           board_.rank(), describe_ranks(senders));
-  senders.insert(std::ranges::lower_bound(senders, board_.rank()), board_.rank());
+  if (!mailbox_.holds_any(board_.rank())) {
+    senders.insert(std::ranges::lower_bound(senders, board_.rank()), board_.rank());
+  }
   throw Error(RF_ERROR_MISMATCH, message, senders);
 }
 

@@ -1,49 +1,82 @@
-// Carries out one rank's blocking calls, with all their checks. Every function throws rf::Error,
-// after which the engine must not be used again.
+// Carries out one rank's calls, with all their checks. Every function throws rf::Error, after
+// which only abandon() may be used.
 #pragma once
 
 #include <memory>
 
 #include "engine/call_log.hpp"
 #include "engine/executor.hpp"
+#include "engine/mailbox.hpp"
 #include "engine/waiter.hpp"
 
 namespace rf::engine {
 
-struct Transfer {
-  bool sending;
-  int peer;
-  uint64_t count;  // Below 2^56.
-  rf_dtype dtype;
-};
-
 class Engine {
  public:
-  // transport is null in a world of one.
+  // transport is null in a world of one. observer may be null.
   Engine(const Board& board, std::unique_ptr<transport::Transport> transport, bool crowded,
-         WaitCallback callback);
+         WaitCallback callback, std::unique_ptr<Observer> observer);
 
-  // Gives the call its number and runs it. Fills in the task's lane and stamp. The task of a
-  // refused call has no schedule.
-  void run_collective(const Signature& signature, Task& task, Duration timeout);
-
-  void run_transfer(const Transfer& transfer, Task& task, Duration timeout);
-
+  // Blocking calls, for when nothing else is under way.
+  void run(Task& task, Duration timeout);
+  // At most two, side by side.
+  void run(std::span<Transfer> transfers, Duration timeout);
   // Marks this rank as departed, and waits until the others have matched all that it did.
   void finalize(Duration timeout);
 
+  // The pieces of those calls, none of which waits.
+
+  // Gives the call its number.
+  void enter(Task& task);
+  // For the oldest task that has been entered. Never gives kWrongStamp.
+  [[nodiscard]] Progress advance(Task& task);
+  // Whether the next call may be entered, and send ahead, before the latest has finished.
+  [[nodiscard]] bool can_enter_after(const Task& latest) const {
+    return (log_.number() + 1) % kCheckpointCalls != 0 && latest.cursor.unchecked_ranks == 0 &&
+           !Executor::has_more_to_send(latest);
+  }
+  void send_ahead(Task& task) { executor_.send_ahead(task); }
+
+  void post(Transfer& transfer);
+  // Says whether anything happened. has_finished must then be asked of each posted transfer, until
+  // it is true.
+  bool advance_transfers();
+  [[nodiscard]] bool has_finished(Transfer& transfer);
+
+  void check_health() { waiter_.check_health(); }
+
+  // Reports what was under way at a failure.
+  void abandon(Task& task);
+  void abandon(Transfer& transfer);
+
+  [[nodiscard]] bool can_receive_from_self(int tag) const {
+    return mailbox_.holds(board_.rank(), tag);
+  }
+
  private:
-  // False if a message had the wrong stamp.
-  [[nodiscard]] bool drive(const Task& task);
-  void pass_checkpoint();
-  void wait_for_all(std::atomic<uint64_t> RankRecord::* counter, uint64_t call);
+  [[nodiscard]] Progress advance_unobserved(Task& task);
+  [[nodiscard]] bool pass_checkpoint(Cursor& cursor);
+  [[noreturn]] void throw_wrong_stamp(const Task& task) const;
+  void throw_any_mismatch() const;
   void refuse_unreceived_sends();
 
   const Board& board_;
   std::unique_ptr<transport::Transport> transport_;
+  std::unique_ptr<Observer> observer_;
+  Clock::time_point poll_start_;  // Kept only for an observer.
   CallLog log_;
+  Courier courier_;
   Executor executor_;
+  Mailbox mailbox_;
   Waiter waiter_;
 };
+
+[[nodiscard]] inline Stall stall_of(const Task& task, Duration timeout) {
+  return {nullptr, task.cursor.awaited_peer, timeout};
+}
+
+[[nodiscard]] inline Stall stall_of(const Transfer& transfer, Duration timeout) {
+  return {transfer.name(), transfer.peer, timeout, true, transfer.tag};
+}
 
 }  // namespace rf::engine

@@ -5,118 +5,211 @@
 #include "kernels/float_mode.hpp"
 
 namespace rf::engine {
+namespace {
 
-using kernels::CopyPath;
-using schedule::Chunk;
+using schedule::Action;
+using schedule::Part;
 using schedule::Region;
-using schedule::Step;
+using schedule::Schedule;
 using transport::kNoPeer;
 using transport::Message;
 
-Executor::Executor(transport::Transport* transport, int ranks)
-    : transport_(transport), copy_(kernels::find_copy_kernel()), inputs_(ranks), outputs_(ranks) {}
-
-Progress Executor::advance() {
-  const schedule::Schedule& schedule = *task_->schedule;
-  found_stamp_ = task_->stamp;
-  for (; step_ < schedule.steps.size(); ++step_, ++steps_done_) {
-    const Step& step = schedule.steps[step_];
-    const std::optional<Chunk> chunk = schedule.chunk(step, round_);
-    if (!chunk) continue;
-    const bool done =
-        step.action == schedule::Action::kFold ? try_fold(step, *chunk) : try_copy(step, *chunk);
-    if (!done) return found_stamp_ == task_->stamp ? Progress::kBlocked : Progress::kWrongStamp;
-  }
-  step_ = 0;
-  return ++round_ >= schedule.rounds ? Progress::kFinished : Progress::kRoundEnded;
+Message make_message(const Task& task, const schedule::Step& step, size_t bytes) {
+  return {transport::Lane::kCollective, bytes, task.cursor.stamp ^ step.label, step.label == 0};
 }
 
-const std::byte* Executor::try_peek(const Message& message, int peer) {
-  const transport::Arrival arrival = transport_->try_peek(message, peer);
-  awaited_peer_ = peer;
-  found_stamp_ = arrival.stamp;
-  return arrival.data;
+bool stays_unchanged(const Task& task, schedule::Place place) {
+  if (place.region == Region::kOutput) return true;
+  return place.region == Region::kInput &&
+         (!task.overwrites_input || task.plan->schedule.overwrites_after_reads);
 }
 
-bool Executor::try_send(const Step& step, Chunk chunk) {
-  const Message message{task_->lane, chunk.bytes, task_->stamp};
-  const std::span<const int> to = task_->schedule->ranks(step.to);
-  const std::byte* source = locate(step.source, chunk);
-  if (chunk.bytes < kernels::kShortestBlockCopy) {
-    awaited_peer_ = transport_->try_send(message, to, source);
-    return awaited_peer_ == kNoPeer;
+}  // namespace
+
+Executor::Executor(transport::Transport* transport, Courier& courier, int ranks)
+    : transport_(transport),
+      courier_(courier),
+      scales_(ranks),
+      messages_(ranks),
+      replies_(ranks),
+      inputs_(ranks + 1),
+      outputs_(ranks) {}
+
+Progress Executor::advance(Task& task) {
+  const Schedule& schedule = task.plan->schedule;
+  Cursor& cursor = task.cursor;
+  if ((schedule.scratch_bytes | task.plan->workspace_bytes) != 0) make_room(*task.plan);
+  for (; cursor.step < schedule.steps.size(); ++cursor.step, ++cursor.steps_done) {
+    const Step& step = schedule.steps[cursor.step];
+    const std::optional<Chunk> chunk = schedule.chunk(step, cursor.round);
+    if (chunk && !try_step(task, step, *chunk)) {
+      return wrong_stamp_ ? Progress::kWrongStamp : Progress::kBlocked;
+    }
   }
-  std::byte* buffer = nullptr;
-  const transport::Reservation reservation = transport_->try_reserve(message, to, true, &buffer);
-  awaited_peer_ = reservation.awaited_peer;
-  if (awaited_peer_ != kNoPeer) return false;
-  const CopyPath ordinary = task_->stream_output ? CopyPath::kFromMemory : CopyPath::kInCache;
-  if (reservation.is_foreign && chunk.bytes >= StoreChooser::kShortestBytes) {
-    const bool stream = stores_.should_stream();
-    const auto start = Clock::now();
-    copy_(buffer, source, chunk.bytes, stream ? CopyPath::kToMemory : ordinary);
-    stores_.record(stream, chunk.bytes, Clock::now() - start);
-  } else {
-    copy_(buffer, source, chunk.bytes, ordinary);
-  }
-  transport_->commit(message, to);
-  return true;
+  cursor.step = 0;
+  return ++cursor.round >= schedule.rounds ? Progress::kFinished : Progress::kRoundEnded;
 }
 
-bool Executor::try_copy(const Step& step, Chunk chunk) {
-  if (step.to.count != 0) return try_send(step, chunk);
-  const Message message{task_->lane, chunk.bytes, task_->stamp};
-  const std::span<const int> from = task_->schedule->ranks(step.from);
-  const std::byte* source = from.empty() ? locate(step.source, chunk) : try_peek(message, from[0]);
-  if (source == nullptr) return false;
-  std::byte* sink = locate(step.sink, chunk);
-  if (sink != source && chunk.bytes >= kernels::kShortestBlockCopy) {
-    copy_(sink, source, chunk.bytes,
-          task_->stream_output ? CopyPath::kToMemory : CopyPath::kInCache);
-  } else if (sink != source && chunk.bytes != 0) {
-    std::memcpy(sink, source, chunk.bytes);
+void Executor::send_ahead(Task& task) {
+  const Schedule& schedule = task.plan->schedule;
+  Cursor& cursor = task.cursor;
+  for (; cursor.step < schedule.steps.size(); ++cursor.step, ++cursor.steps_done) {
+    const Step& step = schedule.steps[cursor.step];
+    const bool only_sends = step.action == Action::kCopy && step.to.count != 0 && step.lag == 0;
+    if (!only_sends || !try_step(task, step, {0, std::min(step.bytes, schedule.chunk_bytes)}))
+      break;
   }
-  if (!from.empty()) transport_->release(message, from);
-  return true;
 }
 
-bool Executor::try_fold(const Step& step, Chunk chunk) {
-  const Message message{task_->lane, chunk.bytes, task_->stamp};
-  const std::span<const int> from = task_->schedule->ranks(step.from);
-  const std::span<const int> to = task_->schedule->ranks(step.to);
-  for (; arrived_ < from.size(); ++arrived_) {
-    const std::byte* data = try_peek(message, from[arrived_]);
-    if (data == nullptr) return false;
-    inputs_[arrived_ < step.source_index ? arrived_ : arrived_ + 1] = data;
-  }
-  inputs_[step.source_index] = locate(step.source, chunk);
+bool Executor::has_more_to_send(const Task& task) {
+  const Schedule& schedule = task.plan->schedule;
+  return task.cursor.round + 1 < schedule.rounds ||
+         std::ranges::any_of(std::span(schedule.steps).subspan(task.cursor.step),
+                             [](const Step& step) { return step.to.count != 0; });
+}
 
-  size_t output_count = 0;
-  if (step.sink) outputs_[output_count++] = locate(step.sink, chunk);
+bool Executor::try_step(Task& task, const Step& step, Chunk chunk) {
+  return step.action == Action::kCopy && step.parts.count == 1 ? try_copy(task, step, chunk)
+                                                               : try_exchange(task, step, chunk);
+}
+
+bool Executor::try_copy(Task& task, const Step& step, Chunk chunk) {
+  const Plan& plan = *task.plan;
+  const Part& part = plan.schedule.parts[step.parts.first];
+  const Message message = make_message(task, step, chunk.bytes);
+  if (step.to.count != 0) {
+    const Handling handling{plan.stream_output, stays_unchanged(task, part.source),
+                            plan.reduction.fold == nullptr};
+    task.cursor.awaited_peer = courier_.try_send(message, plan.schedule.ranks(step.to),
+                                                 locate(task, part.source, chunk), handling);
+    return task.cursor.awaited_peer == kNoPeer;
+  }
+  std::byte* sink = locate(task, part.sink, chunk);
+  const bool stream = plan.stream_output && part.sink.region == Region::kOutput;
+  if (step.from.count == 0) {
+    courier_.copy(sink, locate(task, part.source, chunk), chunk.bytes, stream);
+    return true;
+  }
+  const int peer = plan.schedule.peers[step.from.first];
+  return note_arrival(task, peer, message, courier_.try_receive(message, peer, sink, {stream}));
+}
+
+bool Executor::try_exchange(Task& task, const Step& step, Chunk chunk) {
+  const Schedule& schedule = task.plan->schedule;
+  const std::span<const Part> parts = schedule.parts_of(step);
+  const std::span<const int> from = schedule.ranks(step.from);
+  const std::span<const int> to = schedule.ranks(step.to);
+  const size_t in_growth = step.action >= Action::kCombine ? schedule.growth : 1;
+  const size_t out_growth = step.action == Action::kCombine ? schedule.growth : 1;
+  size_t bytes = 0;
+  for (const Part& part : parts) bytes += Schedule::bytes_in(part, chunk);
+
+  const Message incoming = make_message(task, step, bytes * in_growth);
+  for (size_t& arrived = task.cursor.arrived; arrived < from.size(); ++arrived) {
+    const transport::Arrival arrival = transport_->try_peek(incoming, from[arrived]);
+    if (!note_arrival(task, from[arrived], incoming, arrival)) return false;
+    messages_[arrived] = arrival.data;
+  }
+
+  const Message outgoing = make_message(task, step, bytes * out_growth);
+  size_t reply_count = 0;
   if (!to.empty()) {
     // Each peer's reply overwrites the message that it sent, which is now in this core's cache.
     const transport::Reservation reservation =
-        transport_->try_reserve(message, to, false, &outputs_[output_count]);
-    awaited_peer_ = reservation.awaited_peer;
-    if (awaited_peer_ != kNoPeer) return false;
-    output_count += reservation.buffer_count;
+        transport_->try_reserve(outgoing, to, from.empty(), replies_.data());
+    task.cursor.awaited_peer = reservation.awaited_peer;
+    if (reservation.awaited_peer != kNoPeer) return false;
+    reply_count = reservation.buffer_count;
   }
 
-  if (chunk.bytes != 0) {
-    const kernels::DefaultFloatMode float_mode;
-    const std::byte* scales = task_->regions[static_cast<size_t>(Region::kScales)];
-    task_->kernel({.inputs = inputs_.data(),
-                   .input_count = from.size() + 1,
-                   .outputs = outputs_.data(),
-                   .output_count = output_count,
-                   .count = chunk.bytes >> task_->element_shift,
-                   .scales = reinterpret_cast<const kernels::Scale*>(scales),
-                   .stream_first_output = task_->stream_output && step.sink});
+  size_t done = 0;
+  for (const Part& part : parts) {
+    const Chunk piece{chunk.offset, Schedule::bytes_in(part, chunk)};
+    if (piece.bytes == 0) continue;
+    compute(task, step, part, piece, done * in_growth, {replies_.data(), reply_count},
+            done * out_growth);
+    done += piece.bytes;
   }
-  if (!to.empty()) transport_->commit(message, to);
-  if (!from.empty()) transport_->release(message, from);
-  arrived_ = 0;
+  if (!to.empty()) transport_->commit(outgoing, to);
+  if (!from.empty()) transport_->release(incoming, from);
+  task.cursor.arrived = 0;
   return true;
+}
+
+bool Executor::note_arrival(Task& task, int peer, const Message& message,
+                            transport::Arrival arrival) {
+  task.cursor.awaited_peer = peer;
+  if (arrival.stamp != message.stamp) [[unlikely]] {
+    wrong_stamp_ = true;
+    found_stamp_ = arrival.stamp;
+  }
+  return arrival.data != nullptr;
+}
+
+void Executor::compute(const Task& task, const Step& step, const Part& part, Chunk chunk,
+                       size_t in_offset, std::span<std::byte* const> replies, size_t out_offset) {
+  const Plan& plan = *task.plan;
+  const std::byte** input = inputs_.data();
+  for (size_t index = 0; index <= step.from.count; ++index) {
+    if (index == step.source_index) {
+      if (part.source) *input++ = locate(task, part.source, chunk);
+      if (part.second) *input++ = locate(task, part.second, chunk);
+    }
+    if (index < step.from.count) *input++ = messages_[index] + in_offset;
+  }
+  std::byte** output = outputs_.data();
+  if (part.sink) *output++ = locate(task, part.sink, chunk);
+  for (std::byte* reply : replies) *output++ = reply + out_offset;
+  const bool stream = plan.stream_output && part.sink.region == Region::kOutput;
+
+  if (step.action == Action::kZero) {
+    std::memset(outputs_[0], 0, chunk.bytes);
+    return;
+  }
+  if (step.action == Action::kCopy) {
+    for (std::byte* sink : std::span(outputs_.data(), output)) {
+      courier_.copy(sink, inputs_[0], chunk.bytes, stream);
+    }
+    return;
+  }
+  const kernels::DefaultFloatMode float_mode;
+  const kernels::FoldArgs args{
+      .inputs = inputs_.data(),
+      .input_count = static_cast<size_t>(input - inputs_.data()),
+      .outputs = outputs_.data(),
+      .output_count = static_cast<size_t>(output - outputs_.data()),
+      .count =
+          static_cast<uint32_t>(chunk.bytes) / static_cast<uint32_t>(plan.reduction.element_size),
+      .scales = step.action == Action::kFold ? scales_.data() : &task.scale,
+      .stream_first_output = stream,
+      .user = &task.user,
+      .workspace = reinterpret_cast<std::byte*>(scratch_.data()) + plan.schedule.scratch_bytes};
+  if (step.action == Action::kFold) {
+    plan.reduction.fold(args);
+  } else {
+    const bool has_own_input = part.source.region == Region::kInput;
+    kernels::combine(plan.reduction, {args, has_own_input ? step.source_index : kernels::kNoInput,
+                                      step.action == Action::kComplete ? step.terms : 0});
+  }
+}
+
+void Executor::make_room(const Plan& plan) {
+  const size_t lines = divide_up(plan.schedule.scratch_bytes + plan.workspace_bytes, kLineBytes);
+  if (scratch_.size() < lines) scratch_.resize(lines);
+}
+
+// No schedule writes to the input or to the task's own scale.
+std::byte* Executor::locate(const Task& task, schedule::Place place, Chunk chunk) {
+  const void* region = task.input;
+  if (place.region == Region::kOutput) {
+    region = task.output;
+  } else if (place.region != Region::kInput) [[unlikely]] {
+    if (place.region == Region::kOwnScale) region = &task.scale;
+    if (place.region == Region::kScales) region = scales_.data();
+    if (place.region == Region::kScratch) region = scratch_.data();
+  }
+  return static_cast<std::byte*>(const_cast<void*>(region)) +
+         task.plan->schedule.locate(place, chunk);
 }
 
 }  // namespace rf::engine

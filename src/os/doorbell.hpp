@@ -1,6 +1,7 @@
 // Lets one rank sleep until another process has news for it. Lives in shared memory.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -30,9 +31,28 @@ class alignas(kApartBytes) Doorbell {
   }
 
  private:
+  friend class Doorbells;
   void wake();
 
   std::atomic<uint32_t> armed_;
+};
+
+// Sleeps on several armed doorbells. Other threads may sleep on them too, so they stay armed.
+class Doorbells {
+ public:
+  void add(const Doorbell& doorbell) {
+    if (count_ < kMost) doorbells_[count_] = &doorbell;
+    ++count_;
+  }
+
+  // There is at least one. Returns after a ring of any, a signal or the limit, or sooner.
+  void sleep(Duration limit) const;
+
+ private:
+  static constexpr size_t kMost = 128;
+
+  std::array<const Doorbell*, kMost> doorbells_;
+  size_t count_ = 0;
 };
 
 }  // namespace rf::os

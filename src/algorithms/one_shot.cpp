@@ -1,0 +1,176 @@
+// One-shot: data goes straight to the ranks that need it, which fold all inputs at once.
+// 1 hop, and at most (n - 1) m bytes. A rank copies its own block after sending, which fills the
+// time that the others' blocks take to arrive. In place, a chunk leaves before it is replaced.
+#include "algorithms/algorithms.hpp"
+#include "algorithms/steps.hpp"
+#include "algorithms/tuning.hpp"
+
+namespace rf::algorithms {
+namespace {
+
+using schedule::Action;
+using schedule::Builder;
+using schedule::input;
+using schedule::output;
+using schedule::Place;
+
+// The blocks of a buffer: as listed in an uneven call, and otherwise equal and end to end.
+Block block_of(std::span<const Block> listed, const Problem& problem, int index) {
+  return is_uneven(problem.collective) ? listed[index]
+                                       : Block{index * problem.bytes, problem.bytes};
+}
+
+void send_blocks(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  for (const int peer : builder.others_forward()) {
+    const Block block = block_of(blocks.sent, problem, peer);
+    builder.send(input(block.offset), builder.only(peer), block.bytes, block.label);
+  }
+}
+
+void receive_blocks(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  for (const int peer : builder.others_backward()) {
+    const Block block = block_of(blocks.received, problem, peer);
+    builder.receive(peer, output(block.offset), block.bytes, block.label);
+  }
+}
+
+void keep_block(Builder& builder, Block sent, Block received) {
+  builder.copy(input(sent.offset), output(received.offset), sent.bytes);
+}
+
+void all_reduce(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
+  exchange_scales(builder, problem);
+  builder.send(input(), builder.everyone_else(), problem.bytes);
+  builder.next_stage();
+  builder.fold(input(), output(), {}, problem.bytes);
+}
+
+void reduce(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
+  exchange_scales(builder, problem);
+  if (builder.rank() == problem.root) {
+    builder.fold(input(), output(), {}, problem.bytes);
+  } else {
+    builder.send(input(), builder.only(problem.root), problem.bytes);
+  }
+}
+
+void reduce_scatter(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  exchange_scales(builder, problem);
+  send_blocks(builder, problem, blocks);
+  builder.next_stage();
+  const Block own = block_of(blocks.sent, problem, builder.rank());
+  if (blocks.overwrites_start && own.offset != 0 && own.offset < own.bytes) {
+    // A fold cannot write over a part of its own input.
+    const Place result = builder.scratch();
+    builder.fold(input(own.offset), result, {}, own.bytes);
+    builder.copy(result, output(), own.bytes);
+  } else {
+    builder.fold(input(own.offset), output(), {}, own.bytes);
+  }
+}
+
+void scan(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
+  const int rank = builder.rank();
+  const bool inclusive = problem.collective == Collective::kScan;
+  exchange_scales(builder, problem);
+  builder.send(input(), builder.between(rank, builder.size()), problem.bytes);
+  builder.next_stage();
+  if (!inclusive && rank == 0) return;
+  builder.add({.action = Action::kFold,
+               .from = builder.between(0, rank),
+               .source_index = static_cast<uint32_t>(rank)},
+              {.bytes = problem.bytes, .source = inclusive ? input() : Place(), .sink = output()});
+}
+
+void all_gather(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  const Block own = block_of(blocks.sent, problem, 0);
+  builder.send(input(), builder.everyone_else(), own.bytes, own.label);
+  keep_block(builder, own, block_of(blocks.received, problem, builder.rank()));
+  builder.next_stage();
+  receive_blocks(builder, problem, blocks);
+}
+
+void all_to_all(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  send_blocks(builder, problem, blocks);
+  keep_block(builder, block_of(blocks.sent, problem, builder.rank()),
+             block_of(blocks.received, problem, builder.rank()));
+  builder.next_stage();
+  receive_blocks(builder, problem, blocks);
+}
+
+void broadcast(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
+  if (builder.rank() == problem.root) {
+    builder.send(input(), builder.everyone_else(), problem.bytes);
+    builder.copy(input(), output(), problem.bytes);
+  } else {
+    builder.receive(problem.root, output(), problem.bytes);
+  }
+}
+
+void gather(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  const Block own = block_of(blocks.sent, problem, 0);
+  if (builder.rank() == problem.root) {
+    keep_block(builder, own, block_of(blocks.received, problem, builder.rank()));
+    receive_blocks(builder, problem, blocks);
+  } else {
+    builder.send(input(), builder.only(problem.root), own.bytes, own.label);
+  }
+}
+
+void scatter(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  const Block own = block_of(blocks.received, problem, 0);
+  if (builder.rank() == problem.root) {
+    send_blocks(builder, problem, blocks);
+    keep_block(builder, block_of(blocks.sent, problem, builder.rank()), own);
+  } else {
+    builder.receive(problem.root, output(), own.bytes, own.label);
+  }
+}
+
+void permute(Builder& builder, const Problem& problem, const Blocks& blocks) {
+  if (blocks.target != kNobody) builder.send(input(), builder.only(blocks.target), problem.bytes);
+  builder.next_stage();
+  if (blocks.source == kNobody) {
+    builder.add({.action = Action::kZero}, {.bytes = problem.bytes, .sink = output()});
+  } else if (blocks.source == builder.rank()) {
+    builder.copy(input(), output(), problem.bytes);
+  } else {
+    builder.receive(blocks.source, output(), problem.bytes);
+  }
+}
+
+Offer offer(const Problem& problem) {
+  return {.nanoseconds = 1, .chunk_bytes = choose_chunk_bytes(problem)};
+}
+
+constexpr Entry entry(Collective collective, decltype(Entry::build) build) {
+  return {collective, "one_shot", Order::kCanonical, offer, build};
+}
+
+using enum Collective;
+constexpr std::array kEntries = {
+    entry(kAllReduce, all_reduce),
+    entry(kBarrier, all_reduce),
+    entry(kReduce, reduce),
+    entry(kReduceScatter, reduce_scatter),
+    entry(kReduceScatterV, reduce_scatter),
+    entry(kScan, scan),
+    entry(kExclusiveScan, scan),
+    entry(kAllGather, all_gather),
+    entry(kAllGatherV, all_gather),
+    entry(kAllToAll, all_to_all),
+    entry(kAllToAllV, all_to_all),
+    entry(kAllToAllW, all_to_all),
+    entry(kBroadcast, broadcast),
+    entry(kGather, gather),
+    entry(kGatherV, gather),
+    entry(kScatter, scatter),
+    entry(kScatterV, scatter),
+    entry(kPermute, permute),
+};
+
+}  // namespace
+
+std::span<const Entry> one_shot() { return kEntries; }
+
+}  // namespace rf::algorithms

@@ -1,0 +1,59 @@
+// Two-shot: the first few ranks each own a slice, fold it from all peers, and pass the result on.
+// 2 hops. An all_reduce reads 2 m (n - 1) / n bytes; a reduce half of that, except at the root.
+#include "algorithms/algorithms.hpp"
+#include "algorithms/steps.hpp"
+#include "algorithms/tuning.hpp"
+
+namespace rf::algorithms {
+namespace {
+
+using schedule::Builder;
+using schedule::input;
+using schedule::output;
+
+void build(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
+  const size_t slice_bytes = choose_slice_bytes(problem);
+  // An empty call still has one owner.
+  const auto owners = static_cast<int>(std::max<size_t>(1, divide_up(problem.bytes, slice_bytes)));
+  const auto bytes_of = [&](int owner) {
+    return std::min(slice_bytes, problem.bytes - owner * slice_bytes);
+  };
+  const int rank = builder.rank();
+  const bool rooted = has_root(problem.collective);
+  const bool receives = !rooted || rank == problem.root;
+
+  builder.promise_to_overwrite_after_reads();
+  exchange_scales(builder, problem);
+  for (const int owner : builder.others_forward()) {
+    if (owner < owners)
+      builder.send(input(owner * slice_bytes), builder.only(owner), bytes_of(owner));
+  }
+  builder.next_stage();
+  if (rank < owners) {
+    builder.fold(input(rank * slice_bytes),
+                 receives ? output(rank * slice_bytes) : schedule::Place(),
+                 rooted ? builder.only(problem.root) : builder.everyone_else(), bytes_of(rank));
+  }
+  builder.next_stage();
+  for (const int owner : builder.others_backward()) {
+    if (receives && owner < owners)
+      builder.receive(owner, output(owner * slice_bytes), bytes_of(owner));
+  }
+}
+
+Offer offer(const Problem& problem) {
+  return {.nanoseconds = prefers_one_shot(problem) ? 2.0 : 0.5,
+          .chunk_bytes = choose_chunk_bytes(problem)};
+}
+
+constexpr auto kEntries = std::to_array<Entry>({
+    {Collective::kAllReduce, "two_shot", Order::kCanonical, offer, build},
+    {Collective::kBarrier, "two_shot", Order::kCanonical, offer, build},
+    {Collective::kReduce, "two_shot", Order::kCanonical, offer, build},
+});
+
+}  // namespace
+
+std::span<const Entry> two_shot() { return kEntries; }
+
+}  // namespace rf::algorithms

@@ -1,0 +1,168 @@
+#include "async/backlog.hpp"
+
+namespace rf::async {
+namespace {
+
+using engine::Progress;
+using engine::Task;
+
+constexpr size_t kMostEntered = 64;
+static_assert(kMostEntered <= engine::kCheckpointCalls);
+
+// As in Stopwatch: time that this process spent suspended hardly counts.
+constexpr Duration kLongestInterval = std::chrono::seconds(1);
+
+}  // namespace
+
+Backlog::Span Backlog::Span::of(const void* data, size_t bytes) {
+  const auto start = reinterpret_cast<uintptr_t>(data);
+  return bytes == 0 ? Span() : Span{start, start + bytes};
+}
+
+void Backlog::add(Operation& operation) {
+  operation.seen_progress.reset();
+  if (Task* task = operation.task()) {
+    task->cursor = {};
+    collectives_.push_back(operation);
+  } else {
+    transfers_.push_back(operation);
+    engine_.post(*operation.transfer());
+  }
+}
+
+bool Backlog::advance() {
+  bool progressed = advance_transfers();
+  progressed |= advance_collectives();
+  if (empty()) return progressed;
+  const Duration tick = coarse_now();
+  if (std::exchange(last_tick_, tick) != tick || (!progressed && board_.has_trouble())) inspect();
+  return progressed;
+}
+
+engine::Awaited Backlog::awaited() const {
+  if (Operation* oldest = collectives_.front()) {
+    const Task& task = *oldest->task();
+    return {task.cursor.awaited_peer, task.position()};
+  }
+  return {transfers_.front()->transfer()->peer};
+}
+
+void Backlog::fail(const Error& error) {
+  for (Operations* list : {&collectives_, &transfers_}) {
+    while (Operation* operation = list->pop_front()) {
+      if (operation->transfer() != nullptr) {
+        engine_.abandon(*operation->transfer());
+      } else if (operation->task()->cursor.number != 0) {
+        engine_.abandon(*operation->task());
+      }
+      operation->error = &error;
+      finished_.push_back(*operation);
+    }
+  }
+  entered_ = 0;
+}
+
+bool Backlog::advance_collectives() {
+  bool progressed = false;
+  while (Operation* oldest = collectives_.front()) {
+    if (entered_ == 0) enter(*oldest);
+    Task& task = *oldest->task();
+    const uint64_t before = task.progress();
+    const Progress outcome = engine_.advance(task);
+    if (outcome != Progress::kFinished) {
+      progressed |= outcome == Progress::kRoundEnded || task.progress() != before;
+      return (outcome == Progress::kBlocked && run_ahead()) || progressed;
+    }
+    finished_.push_back(*collectives_.pop_front());
+    --entered_;
+    progressed = true;
+  }
+  return progressed;
+}
+
+bool Backlog::advance_transfers() {
+  if (transfers_.empty()) return false;
+  const bool busy = engine_.advance_transfers();
+  bool any_finished = false;
+  transfers_.remove_if([&](Operation& operation) {
+    if (!engine_.has_finished(*operation.transfer())) return false;
+    finished_.push_back(operation);
+    return any_finished = true;
+  });
+  if (busy && !transfers_.empty()) engine_.check_health();
+  return busy || any_finished;
+}
+
+void Backlog::enter(Operation& operation) {
+  Task& task = *operation.task();
+  const Span output = Span::of(task.output, task.plan->recv_bytes);
+  if (entered_++ == 0) outputs_ = {};
+  outputs_ = {std::min(outputs_.start, output.start), std::max(outputs_.end, output.end)};
+  last_entered_ = &operation;
+  engine_.enter(task);
+}
+
+bool Backlog::run_ahead() {
+  bool progressed = false;
+  while (true) {
+    Task& last = *last_entered_->task();
+    if (entered_ > 1) {
+      const uint64_t before = last.progress();
+      engine_.send_ahead(last);
+      progressed |= last.progress() != before;
+    }
+    Operation* next = last_entered_->next;
+    if (next == nullptr || entered_ == kMostEntered || !engine_.can_enter_after(last) ||
+        reads_pending_output(*next->task())) {
+      return progressed;
+    }
+    enter(*next);
+  }
+}
+
+bool Backlog::reads_pending_output(const Task& task) const {
+  const Span input = Span::of(task.input, task.plan->send_bytes);
+  if (!input.overlaps(outputs_)) return false;
+  for (Operation* earlier = collectives_.front(); earlier != last_entered_->next;
+       earlier = earlier->next) {
+    const Task& other = *earlier->task();
+    if (input.overlaps(Span::of(other.output, other.plan->recv_bytes))) return true;
+  }
+  return false;
+}
+
+// What is awaited may have come just before the trouble did, so each verdict is followed by one
+// more look.
+void Backlog::inspect() {
+  const Clock::time_point now = Clock::now();
+  const Duration interval =
+      std::min<Duration>(now - std::exchange(last_inspection_, now), kLongestInterval);
+  if (Operation* oldest = collectives_.front()) {
+    const Task& task = *oldest->task();
+    const uint64_t progress = task.progress();
+    std::optional<Error> verdict =
+        diagnose(*oldest, progress, engine::stall_of(task, oldest->timeout), interval);
+    if (verdict && !advance_collectives()) throw *std::move(verdict);
+  }
+  for (Operation* operation = transfers_.front(); operation != nullptr;
+       operation = operation->next) {
+    const engine::Transfer& transfer = *operation->transfer();
+    const uint64_t progress = transfer.progress();
+    std::optional<Error> verdict =
+        diagnose(*operation, progress, engine::stall_of(transfer, operation->timeout), interval);
+    if (!verdict) continue;
+    // A rank that is gone may have left this message behind many others.
+    const bool may_come = advance_transfers() && verdict->status() != RF_ERROR_TIMEOUT;
+    if (may_come || transfer.progress() != progress) return;
+    throw *std::move(verdict);
+  }
+}
+
+std::optional<Error> Backlog::diagnose(Operation& operation, uint64_t progress,
+                                       const engine::Stall& stall, Duration interval) const {
+  const bool has_moved = std::exchange(operation.seen_progress, progress) != progress;
+  operation.stalled = has_moved ? Duration() : operation.stalled + interval;
+  return has_moved ? std::nullopt : engine::diagnose(board_, stall, operation.stalled);
+}
+
+}  // namespace rf::async

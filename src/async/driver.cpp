@@ -1,0 +1,77 @@
+#include "async/driver.hpp"
+
+#include "async/service.hpp"
+
+namespace rf::async {
+
+Visit::Visit(Queues queues, const Request* wanted, Return next)
+    : queues_(queues), wanted_(wanted), next_(next) {
+  for (const auto& queue : queues_) queue->begin_visit();
+}
+
+Visit::~Visit() {
+  for (const auto& queue : queues_) {
+    queue->end_visit();
+    if (queue->is_idle() || !queue->is_watched.load()) continue;
+    nudge_service(next_ == Return::kUnknown && queue->has_urgent_work());
+  }
+}
+
+bool Visit::poll() {
+  bool progressed = false;
+  blocked_ = nullptr;
+  for (const auto& queue : queues_) {
+    const Queue::Poll poll = queue->poll(wanted_);
+    progressed |= poll.progressed;
+    if (blocked_ == nullptr && poll.awaited && poll.awaited->peer >= 0) {
+      blocked_ = queue.get();
+      awaited_ = *poll.awaited;
+    }
+  }
+  return progressed;
+}
+
+void Visit::set_going() {
+  for (const auto& queue : queues_) {
+    while (queue->poll(nullptr).progressed && queue->board().size() == 1) continue;
+  }
+}
+
+void Visit::drive_until(const std::function<bool()>& is_over) {
+  std::optional<engine::Pacer> pacer;
+  const Queue* paced = nullptr;
+  std::vector<engine::Patience> patience;  // One for each queue, once the doorbells are armed.
+  while (!is_over()) {
+    if (poll()) {
+      paced = nullptr;
+      patience.clear();
+      continue;
+    }
+    if (blocked_ == nullptr) {
+      // Another thread is running the callback.
+      blocked_ = queues_.front().get();
+      awaited_ = {blocked_->board().rank()};
+    }
+    if (std::exchange(paced, blocked_) != blocked_) {
+      pacer.emplace(blocked_->board(), blocked_->is_crowded());
+    }
+    if (!pacer->pause(awaited_) && !is_over()) sleep(patience);
+  }
+}
+
+void Visit::sleep(std::vector<engine::Patience>& patience) {
+  if (patience.empty()) {
+    for (const auto& queue : queues_) patience.push_back(queue->make_patience());
+  } else {
+    os::Doorbells doorbells;
+    Duration nap = kForever;
+    for (size_t index = 0; index < queues_.size(); ++index) {
+      nap = std::min(nap, queues_[index]->next_nap(patience[index]));
+      doorbells.add(queues_[index]->doorbell());
+    }
+    doorbells.sleep(nap);
+  }
+  for (const auto& queue : queues_) queue->doorbell().arm();
+}
+
+}  // namespace rf::async

@@ -1,0 +1,45 @@
+// One collective, send or receive that waits its turn in a queue.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <variant>
+
+#include "base/error.hpp"
+#include "engine/task.hpp"
+#include "engine/transfer.hpp"
+
+namespace rf::async {
+
+class Queue;
+class Request;
+
+struct Operation {
+  std::variant<engine::Task, engine::Transfer> work;
+  Duration timeout;
+  std::shared_ptr<const engine::Plan> plan{};  // Keeps the task's.
+
+  // Its request sets these, and keeps the queue alive.
+  Request* request = nullptr;
+  Queue* queue = nullptr;
+  // It is worth waking the service thread for.
+  bool is_urgent = false;
+
+  // Its queue sets the rest.
+  Operation* next = nullptr;
+  const Error* error = nullptr;
+  // The progress at the last inspection, and for how long there has been no more.
+  std::optional<uint64_t> seen_progress{};
+  Duration stalled{};
+
+  // Each is null if it is the other kind.
+  [[nodiscard]] engine::Task* task() { return std::get_if<engine::Task>(&work); }
+  [[nodiscard]] engine::Transfer* transfer() { return std::get_if<engine::Transfer>(&work); }
+};
+
+// Takes the number of a collective that had a bad argument, and does nothing else.
+[[nodiscard]] inline Operation make_refusal(Duration timeout) {
+  return {engine::Task{.plan = &engine::kRefusedPlan}, timeout};
+}
+
+}  // namespace rf::async

@@ -1,0 +1,150 @@
+#include "async/queue.hpp"
+
+#include <thread>
+
+#include "async/request.hpp"
+#include "async/thread_state.hpp"
+
+namespace rf::async {
+
+Queue::Queue(const Setup& setup)
+    : board_memory_(setup.board_memory),
+      board_(setup.board),
+      crowded_(setup.crowded),
+      on_wait_(setup.on_wait),
+      health_(board_, setup.settings),
+      backlog_(setup.engine, board_, finished_) {}
+
+void Queue::check_at_home() const {
+  if (!home_.is_current()) {
+    throw_invalid("comm belongs to the parent process, and cannot be used after a fork");
+  }
+}
+
+void Queue::check_open() const {
+  check_at_home();
+  if (bypassed_.load()) throw_invalid("comm is in use by another call");
+  if (sealed_.load()) throw Error(*seal_reason_);
+}
+
+void Queue::throw_unusable() const {
+  check_open();
+  if (health_.has_failed()) throw Error(*health_.failure());
+  throw_invalid("comm is in use by another call");
+}
+
+bool Queue::has_backlog() {
+  const std::scoped_lock lock(mutex_);
+  return !backlog_.empty();
+}
+
+void Queue::push(Operation& operation) {
+  ++pending_;
+  if (operation.is_urgent) ++urgent_;
+  const std::scoped_lock lock(mutex_);
+  operation.error = seal_reason_ ? &*seal_reason_ : nullptr;
+  if (health_.has_failed()) operation.error = health_.failure();
+  if (operation.error != nullptr) {
+    finished_.push_back(operation);
+    return;
+  }
+  try {
+    backlog_.add(operation);
+  } catch (const std::exception& cause) {
+    fail_locked(cause);
+  }
+}
+
+Queue::Poll Queue::poll(const Request* wanted) {
+  Poll result;
+  if (is_idle()) return result;
+  std::unique_lock lock(mutex_);
+  try {
+    if (!backlog_.empty()) result.progressed = backlog_.advance();
+  } catch (const std::exception& cause) {
+    fail_locked(cause);
+  }
+  if (!backlog_.empty()) result.awaited = backlog_.awaited();
+  result.progressed |= deliver(lock, wanted);
+  return result;
+}
+
+// One at a time, so that a callback can wait for a request that has finished along with its own.
+bool Queue::deliver(std::unique_lock<std::mutex>& lock, const Request* wanted) {
+  bool delivered = false;
+  while (Operation* operation = is_in_callback() ? finished_.take([&](const Operation& one) {
+    return one.request == wanted;
+  })
+                                                 : finished_.pop_front()) {
+    delivered = true;
+    if (operation->is_urgent) --urgent_;
+    Request& request = *operation->request;
+    if (!request.note_end(operation->error)) {
+      --pending_;
+      continue;
+    }
+    ++callers_of_user_code_;
+    lock.unlock();
+    // The queue is not idle during the callback, whose calls therefore meet no bypass.
+    std::shared_ptr<Request> ended = request.run_callback();
+    --pending_;
+    ended->declare_ended();
+    ended.reset();
+    --callers_of_user_code_;
+    doorbell().ring();
+    lock.lock();
+  }
+  return delivered;
+}
+
+Duration Queue::next_nap(engine::Patience& patience) {
+  Duration nap = std::chrono::milliseconds(1);
+  ++callers_of_user_code_;
+  std::optional<Error> abort;
+  try {
+    if (!sealed_.load()) nap = patience.next_nap();
+  } catch (const Error& error) {
+    abort = error;
+  } catch (const std::exception&) {
+    abort = engine::abort_error(board_.rank());
+  }
+  --callers_of_user_code_;
+  if (!abort) return nap;
+  fail(*abort);
+  return {};
+}
+
+const Error& Queue::fail(const std::exception& cause) {
+  std::unique_lock lock(mutex_);
+  const Error& first = fail_locked(cause);
+  deliver(lock, nullptr);
+  return first;
+}
+
+const Error& Queue::fail_locked(const std::exception& cause) {
+  const Error& first = health_.record(cause);
+  backlog_.fail(first);
+  return first;
+}
+
+void Queue::seal(const Error& reason) {
+  std::unique_lock lock(mutex_);
+  if (seal_reason_) return;
+  seal_reason_ = reason;
+  sealed_.store(true);
+  if (!backlog_.empty()) {
+    // Peers that read this rank's buffers must know before the caller has them back.
+    board_.own().presence.store(engine::Presence::kDeparted);
+    backlog_.fail(*seal_reason_);
+  }
+  // Nobody may come by again, so even a callback tells all requests.
+  while (const Operation* operation = finished_.front()) deliver(lock, operation->request);
+}
+
+void Queue::await_callbacks() const {
+  while (!is_in_callback() && callers_of_user_code_.load() != 0) {
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+}  // namespace rf::async

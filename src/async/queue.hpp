@@ -1,0 +1,120 @@
+// Shares one communicator's engine between its callers, those who wait for its requests, and the
+// service thread. Requests may keep it after the communicator has gone.
+#pragma once
+
+#include <mutex>
+
+#include "async/backlog.hpp"
+#include "engine/health.hpp"
+#include "os/fork.hpp"
+
+namespace rf::async {
+
+class Queue {
+ public:
+  struct Setup {
+    engine::Engine& engine;  // Lasts until close().
+    engine::Board board;
+    std::shared_ptr<const void> board_memory;
+    bool crowded;
+    engine::WaitCallback on_wait;
+    Settings settings;
+  };
+
+  explicit Queue(const Setup& setup);
+
+  [[nodiscard]] const engine::Board& board() const { return board_; }
+  [[nodiscard]] os::Doorbell& doorbell() const { return board_.doorbells()[board_.rank()]; }
+  [[nodiscard]] bool is_crowded() const { return crowded_; }
+  [[nodiscard]] const engine::Health& health() const { return health_; }
+
+  // Each throws the reason why a call cannot be made now. The last also minds a failure.
+  void check_at_home() const;
+  void check_open() const;
+  void check_usable() const {
+    if (!home_.is_current() || bypassed_.load(std::memory_order_acquire) ||
+        sealed_.load(std::memory_order_relaxed) || health_.has_failed()) [[unlikely]] {
+      throw_unusable();
+    }
+  }
+
+  // No operation is under way, and no callback is due or running.
+  [[nodiscard]] bool is_idle() const { return pending_.load(std::memory_order_acquire) == 0; }
+  [[nodiscard]] bool has_urgent_work() const { return urgent_.load() != 0; }
+  [[nodiscard]] bool has_backlog();
+
+  // While the queue is idle, a blocking call may use the engine itself. This takes no lock, so it
+  // catches a call from within on_wait always, and one from another thread nearly always.
+  class Bypass {
+   public:
+    explicit Bypass(Queue& queue) : bypassed_(queue.bypassed_) {
+      bypassed_.store(true, std::memory_order_relaxed);
+    }
+    Bypass(const Bypass&) = delete;
+    Bypass& operator=(const Bypass&) = delete;
+    ~Bypass() { bypassed_.store(false, std::memory_order_release); }
+
+   private:
+    std::atomic<bool>& bypassed_;
+  };
+
+  // The service thread keeps out of the way of the program's own threads.
+  void begin_visit() { visitors_.fetch_add(1, std::memory_order_relaxed); }
+  void end_visit() { visitors_.fetch_sub(1, std::memory_order_relaxed); }
+  [[nodiscard]] bool has_visitors() const { return visitors_.load(std::memory_order_relaxed) != 0; }
+
+  // operation stays where it is until its request has been told of its end.
+  void push(Operation& operation);
+
+  struct Poll {
+    bool progressed = false;
+    std::optional<engine::Awaited> awaited;
+  };
+  // Does a bounded amount of work, and tells requests of their ends. Within a callback it tells
+  // only wanted, so that callbacks do not pile up on the stack.
+  Poll poll(const Request* wanted);
+
+  // For a thread that waits: runs the communicator's on_wait if it is due.
+  [[nodiscard]] engine::Patience make_patience() const {
+    return {kForever, on_wait_, board_.rank()};
+  }
+  [[nodiscard]] Duration next_nap(engine::Patience& patience);
+
+  // Ends the communicator and its operations. Gives its first failure.
+  const Error& fail(const std::exception& cause);
+  // Refuses further operations with reason, and ends those under way with it.
+  void seal(const Error& reason);
+  // After seal(): waits for callbacks that other threads are running, unless called from one.
+  void await_callbacks() const;
+
+  // Whether the service thread knows of this queue. Only the service uses it.
+  std::atomic<bool> is_watched = false;
+
+ private:
+  [[noreturn]] void throw_unusable() const;
+  const Error& fail_locked(const std::exception& cause);
+  bool deliver(std::unique_lock<std::mutex>& lock, const Request* wanted);
+
+  os::HomeProcess home_;
+  std::shared_ptr<const void> board_memory_;
+  engine::Board board_;
+  bool crowded_;
+  engine::WaitCallback on_wait_;
+  engine::Health health_;
+
+  std::atomic<bool> bypassed_ = false;
+  std::atomic<bool> sealed_ = false;
+  std::atomic<uint32_t> pending_ = 0;
+  std::atomic<uint32_t> urgent_ = 0;
+  std::atomic<uint32_t> visitors_ = 0;
+  std::atomic<uint32_t> callers_of_user_code_ = 0;
+
+  std::mutex mutex_;
+  std::optional<Error> seal_reason_;  // Set before sealed_.
+  Operations finished_;
+  Backlog backlog_;
+};
+
+using Queues = std::span<const std::shared_ptr<Queue>>;
+
+}  // namespace rf::async

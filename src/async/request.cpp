@@ -1,0 +1,142 @@
+#include "async/request.hpp"
+
+#include <algorithm>
+
+#include "async/driver.hpp"
+#include "async/service.hpp"
+#include "async/thread_state.hpp"
+#include "base/last_error.hpp"
+
+namespace rf::async {
+namespace {
+
+// A shorter call takes less time than waking the service thread does.
+constexpr size_t kUrgentBytes = 128 * kKiB;
+
+size_t bytes_of(Operation& operation) {
+  const engine::Task* task = operation.task();
+  return task == nullptr ? operation.transfer()->bytes
+                         : std::max(task->plan->send_bytes, task->plan->recv_bytes);
+}
+
+}  // namespace
+
+void Request::add(const std::shared_ptr<Queue>& queue, Operation operation) {
+  if (std::ranges::find(queues_, queue) == queues_.end()) queues_.push_back(queue);
+  operation.request = this;
+  operation.queue = queue.get();
+  operations_.push_back(std::move(operation));
+}
+
+void Request::finish_setup(const Completion& completion) {
+  completion_ = completion;
+  if (completion.blocks()) return;
+  for (Operation& operation : operations_) {
+    operation.is_urgent = completion.callback != nullptr || bytes_of(operation) >= kUrgentBytes;
+  }
+  for (const auto& queue : queues_) {
+    // A world of one is done at once, but a callback may have to leave the telling to others.
+    if (queue->board().size() > 1 || completion.callback != nullptr) watch(queue);
+  }
+  if (completion.out_request == nullptr) return;
+  for_handle_ = shared_from_this();
+  *completion.out_request = reinterpret_cast<rf_request*>(this);
+}
+
+void Request::drop_handle() noexcept {
+  // Its last owner may be this very member.
+  if (home_.is_current()) std::shared_ptr<Request>().swap(for_handle_);
+}
+
+void Request::check_at_home() const {
+  if (!home_.is_current()) {
+    throw_invalid("the request belongs to the parent process, and cannot be used after a fork");
+  }
+}
+
+void Request::check_can_restart() const {
+  check_at_home();
+  if (!completion_.persistent) throw_invalid("request is not persistent");
+  if (!is_over_for_caller()) throw_invalid("request is under way");
+  for (const auto& queue : queues_) queue->check_usable();
+}
+
+bool Request::is_over_for_caller() const {
+  return has_ended() || (thread_state.ending == this && remaining_.load() == 0);
+}
+
+void Request::begin_run() {
+  for_run_ = shared_from_this();
+  error_.reset();
+  has_error_.store(false, std::memory_order_relaxed);
+  remaining_.store(operations_.size(), std::memory_order_relaxed);
+  ++runs_begun_;
+}
+
+void Request::run() {
+  const std::shared_ptr<Request> self = shared_from_this();
+  begin_run();
+  if (operations_.empty()) {
+    cancel(nullptr);
+    return;
+  }
+  Visit visit(queues_, this);
+  for (Operation& operation : operations_) operation.queue->push(operation);
+  if (completion_.blocks()) {
+    visit.drive_until([this] { return has_ended(); });
+    throw_if_failed();
+  } else {
+    visit.set_going();
+  }
+}
+
+void Request::cancel(const Error* error) {
+  if (error != nullptr) error_ = *error;
+  remaining_.store(0);
+  run_callback()->declare_ended();
+}
+
+void Request::test(int& done) {
+  check_at_home();
+  const std::shared_ptr<Request> self = shared_from_this();
+  if (!is_over_for_caller()) Visit(queues_, this, Visit::Return::kSoon).poll();
+  if (!is_over_for_caller()) return;
+  done = 1;
+  throw_if_failed();
+}
+
+void Request::wait() {
+  check_at_home();
+  const std::shared_ptr<Request> self = shared_from_this();
+  if (is_deferred_.load(std::memory_order_relaxed)) {
+    throw_invalid("request is in a group that is still open, so it has not started");
+  }
+  if (!is_over_for_caller())
+    Visit(queues_, this).drive_until([this] { return is_over_for_caller(); });
+  throw_if_failed();
+}
+
+void Request::throw_if_failed() const {
+  if (error_) throw Error(*error_);
+}
+
+bool Request::note_end(const Error* error) {
+  if (error != nullptr && !has_error_.exchange(true)) error_ = *error;
+  return --remaining_ == 0;
+}
+
+std::shared_ptr<Request> Request::run_callback() {
+  std::shared_ptr<Request> self = std::move(for_run_);
+  if (completion_.callback == nullptr) return self;
+  if (error_) set_last_error("", error_->what());
+  const ThreadState outer = std::exchange(thread_state, {.ending = this});
+  try {
+    completion_.callback(completion_.context, error_ ? error_->status() : RF_OK);
+  } catch (const std::exception&) {
+    // There is no caller to hand it to.
+  }
+  thread_state = outer;
+  return self;
+}
+
+}  // namespace rf::async

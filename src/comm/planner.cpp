@@ -1,0 +1,118 @@
+#include "comm/planner.hpp"
+
+#include "algorithms/tuning.hpp"
+#include "base/error.hpp"
+#include "base/machine.hpp"
+
+namespace rf::comm {
+namespace {
+
+// A plan has a few steps for each rank, so this keeps the cache to a few MiB.
+size_t most_plans(int ranks) { return std::clamp(8192 / ranks, 16, 2048); }
+
+}  // namespace
+
+static_assert(sizeof(kernels::Scale) == algorithms::kScaleBytes);
+
+Planner::Planner(int rank, const algorithms::Topology& topology, const Settings& settings)
+    : rank_(rank), topology_(topology), policy_(settings), blocks_(rank, topology.ranks) {
+  // A world of one opens nothing, not even the files that describe the cache.
+  const size_t cache_bytes = topology.ranks == 1 ? kTypicalCacheBytes : cache_sizes().last_level;
+  // Staging, the program and other programs need most of the cache.
+  cache_share_bytes_ = std::max(cache_bytes / 4 / static_cast<size_t>(topology.ranks), kMiB);
+}
+
+void Planner::prepare(const CollectiveCall& call, const rf_call_options& options,
+                      engine::Task& task, std::shared_ptr<const engine::Plan>* keeper) {
+  task.input = static_cast<const std::byte*>(call.send);
+  task.output = static_cast<std::byte*>(call.recv);
+  if (call.details == nullptr) [[likely]] {
+    const Key key{call.count, options.user_element_size, call.collective, call.dtype, call.op,
+                  call.root};
+    if (latest_ == nullptr || latest_->first != key) latest_ = &find_or_make(key, call);
+    task.plan = latest_->second.get();
+    const BufferSizes sizes{task.plan->send_bytes, task.plan->recv_bytes};
+    task.overwrites_input = check_buffers(call, sizes, rank_ * std::min(sizes.send, sizes.recv));
+    if (keeper != nullptr) *keeper = latest_->second;
+  } else {
+    const size_t element_bytes = check_kind(call, options.user_element_size, topology_.ranks);
+    const Shape shape = blocks_.read(call, element_bytes);
+    const auto lasting = keeper == nullptr ? nullptr : std::make_shared<engine::Plan>();
+    engine::Plan& plan = lasting ? *lasting : passing_plan_;
+    make_plan(call, element_bytes, shape, plan);
+    task.plan = &plan;
+    task.overwrites_input = shape.overwrites_input;
+    if (keeper != nullptr) *keeper = lasting;
+  }
+  if (call.options == nullptr && call.op != RF_PREMUL_SUM && call.op != RF_USER) return;
+  if (options.tag != 0) throw_invalid("options.tag is only for sends and receives");
+  const OpArguments arguments = read_op_arguments(options, call.dtype, call.op);
+  task.scale = arguments.scale;
+  task.user = arguments.user;
+  task.user.element_size = task.plan->reduction.element_size;
+}
+
+void Planner::prepare(const TransferCall& call, const rf_call_options& options,
+                      Transfers& transfers) const {
+  check_transfers(call, options, topology_.ranks, transfers);
+  for (engine::Transfer& transfer : transfers) {
+    transfer.chunk_bytes = algorithms::choose_one_way_chunk_bytes(transfer.bytes, topology_);
+    transfer.stream = should_stream(transfer.bytes);
+  }
+}
+
+const Planner::Plans::value_type& Planner::find_or_make(const Key& key,
+                                                        const CollectiveCall& call) {
+  if (const auto found = plans_.find(key); found != plans_.end()) return *found;
+  const size_t element_bytes = check_kind(call, key.user_element_size, topology_.ranks);
+  const BufferSizes sizes = check_sizes(call, element_bytes, rank_, topology_.ranks);
+  auto plan = std::make_shared<engine::Plan>();
+  make_plan(call, element_bytes,
+            {.count = call.count,
+             .problem_bytes = call.count * element_bytes,
+             .sizes = sizes,
+             .moved_bytes = sizes.send + sizes.recv},
+            *plan);
+  if (plans_.size() >= most_plans(topology_.ranks)) {
+    latest_ = nullptr;
+    plans_.clear();
+  }
+  return *plans_.emplace(key, std::move(plan)).first;
+}
+
+void Planner::make_plan(const CollectiveCall& call, size_t element_bytes, const Shape& shape,
+                        engine::Plan& plan) const {
+  if (element_bytes > topology_.max_message_bytes) {
+    throw_invalid("options.user_element_size is {}; with {} ranks the most is {}", element_bytes,
+                  topology_.ranks, topology_.max_message_bytes);
+  }
+  const bool has_own_size = call.dtype == RF_BYTE && element_bytes != 1;
+  plan.signature = Signature::make(call.collective, shape.count, call.dtype, call.op, call.root,
+                                   has_own_size ? element_bytes : 0);
+  plan.signature.checksum = shape.checksum;
+  algorithms::Problem problem{.collective = call.collective == Collective::kSplit
+                                                ? Collective::kAllGather
+                                                : call.collective,
+                              .bytes = shape.problem_bytes,
+                              .root = call.root,
+                              .has_scales = call.op == RF_PREMUL_SUM,
+                              .topology = topology_};
+  plan.reduction = {};
+  plan.workspace_bytes = 0;
+  if (is_reduction(call.collective)) {
+    plan.reduction = kernels::find_reduction(call.dtype, call.op, element_bytes);
+    // A step may fold one more operand than there are ranks.
+    plan.workspace_bytes = kernels::workspace_bytes(plan.reduction, topology_.ranks + 1);
+    problem.element_bytes = element_bytes;
+    problem.growth = plan.reduction.partial_size / element_bytes;
+  }
+  const algorithms::Entry& entry =
+      policy_.choose(problem, algorithms::judge_reordering(call.dtype, call.op));
+  algorithms::make_schedule(entry, problem, shape.blocks, rank_, plan.schedule);
+  plan.algorithm = entry.name;
+  plan.send_bytes = shape.sizes.send;
+  plan.recv_bytes = shape.sizes.recv;
+  plan.stream_output = should_stream(shape.moved_bytes);
+}
+
+}  // namespace rf::comm

@@ -1,0 +1,61 @@
+// Turns a call into work for the engine. It keeps what it worked out for each kind of call, so that
+// a repeated one allocates nothing.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "algorithms/choice.hpp"
+#include "comm/blocks.hpp"
+#include "engine/task.hpp"
+
+namespace rf::comm {
+
+class Planner {
+ public:
+  Planner(int rank, const algorithms::Topology& topology, const Settings& settings);
+
+  // Each throws if an argument is invalid. The task's plan lasts until the next call; or, if there
+  // is a keeper, for as long as that holds it.
+  void prepare(const CollectiveCall& call, const rf_call_options& options, engine::Task& task,
+               std::shared_ptr<const engine::Plan>* keeper = nullptr);
+  void prepare(const TransferCall& call, const rf_call_options& options,
+               Transfers& transfers) const;
+
+ private:
+  // Unchecked, so unlike a Signature it must keep all bits.
+  struct Key {
+    size_t count;
+    size_t user_element_size;
+    Collective collective;
+    rf_dtype dtype;
+    rf_op op;
+    int root;
+
+    bool operator==(const Key&) const = default;
+  };
+  struct Hash {
+    size_t operator()(const Key& key) const noexcept {
+      return Signature::make(key.collective, key.count, key.dtype, key.op, key.root)
+          .chain(key.user_element_size);
+    }
+  };
+  using Plans = std::unordered_map<Key, std::shared_ptr<const engine::Plan>, Hash>;
+
+  const Plans::value_type& find_or_make(const Key& key, const CollectiveCall& call);
+  void make_plan(const CollectiveCall& call, size_t element_bytes, const Shape& shape,
+                 engine::Plan& plan) const;
+  [[nodiscard]] bool should_stream(size_t bytes) const { return bytes > cache_share_bytes_; }
+
+  int rank_;
+  algorithms::Topology topology_;
+  algorithms::Policy policy_;
+  size_t cache_share_bytes_;
+  Plans plans_;
+  const Plans::value_type* latest_ = nullptr;
+  // Calls with arrays are seldom repeated exactly, so they are planned afresh.
+  BlockReader blocks_;
+  engine::Plan passing_plan_;
+};
+
+}  // namespace rf::comm

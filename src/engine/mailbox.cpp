@@ -1,0 +1,266 @@
+#include "engine/mailbox.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/dtype.hpp"
+#include "base/error.hpp"
+
+namespace rf::engine {
+namespace {
+
+using Kind = Frame::Kind;
+using Stage = Transfer::Stage;
+
+// Longer messages wait for their receive, so that they never have to be set aside.
+constexpr size_t kEagerBytes = 256 * kKiB;
+// For each transfer or peer in one advance.
+constexpr int kMostFrames = 16;
+
+[[noreturn]] void throw_out_of_turn(int peer) {
+  throw Error(RF_ERROR_INTERNAL, fmt::format("rank {} sent a message out of turn", peer), {peer});
+}
+
+auto in_stage(Stage stage, uint32_t id) {
+  return [=](const Transfer& transfer) { return transfer.stage == stage && transfer.id == id; };
+}
+
+}  // namespace
+
+void Mailbox::post(Transfer& transfer) {
+  Peer& peer = peers_[transfer.peer];
+  transfer.stage = Stage::kPosted;
+  transfer.bytes_done = 0;
+  if (peer.is_idle()) active_.push_back(transfer.peer);
+  (transfer.sending ? peer.sends : peer.receives).push_back(transfer);
+  if (transfer.sending) return;
+
+  ++peer.listeners;
+  const auto early = std::ranges::find_if(peer.early, [&](const EarlyMessage& message) {
+    return message.envelope.tag == transfer.tag;
+  });
+  if (early == peer.early.end()) return;
+  check_agreement(transfer, early->envelope);
+  courier_.copy(transfer.data, early->data.data(), early->data.size(), false);
+  accept(transfer, early->envelope, early->data.size());
+  peer.early.erase(early);
+}
+
+bool Mailbox::holds(int peer, int tag) const {
+  return std::ranges::any_of(
+      peers_[peer].early, [&](const EarlyMessage& message) { return message.envelope.tag == tag; });
+}
+
+bool Mailbox::advance() {
+  bool progressed = false;
+  // All sends go first, so that they travel while this rank reads.
+  for (const int peer : active_)
+    progressed |= peer == rank_ ? deliver_to_self() : write_frames(peer);
+  std::erase_if(active_, [&](int rank) {
+    Peer& peer = peers_[rank];
+    for (int frames = 0; frames < kMostFrames && rank != rank_ && peer.listeners != 0; ++frames) {
+      if (!read_frame(rank)) break;
+      progressed = true;
+    }
+    peer.sends.remove_if(std::mem_fn(&Transfer::is_done));
+    peer.receives.remove_if(std::mem_fn(&Transfer::is_done));
+    return peer.is_idle();
+  });
+  return progressed;
+}
+
+bool Mailbox::deliver_to_self() {
+  Peer& self = peers_[rank_];
+  for (Transfer* send = self.sends.front(); send != nullptr; send = send->next) {
+    const Envelope envelope{send->tag, send->dtype, {send->count, 0, 0}};
+    if (Transfer* receive = find_receive(rank_, envelope)) {
+      courier_.copy(receive->data, send->data, send->bytes, send->stream);
+      accept(*receive, envelope, send->bytes);
+    } else {
+      self.early.push_back({envelope, {send->data, send->data + send->bytes}});
+    }
+    send->stage = Stage::kDone;
+  }
+  return !self.sends.empty();
+}
+
+bool Mailbox::write_frames(int peer) {
+  bool progressed = false;
+  for (Transfer* receive = peers_[peer].receives.front(); receive != nullptr;
+       receive = receive->next) {
+    if (receive->stage != Stage::kNeedsClearance) continue;
+    if (!write(peer, {Kind::kClearance, receive->id}, nullptr)) return progressed;
+    receive->stage = Stage::kFlowing;
+    progressed = true;
+  }
+  for (Transfer* send = peers_[peer].sends.front(); send != nullptr; send = send->next) {
+    if (send->stage == Stage::kPosted) {
+      // Messages must begin in the order in which they were posted.
+      if (!begin(*send)) break;
+      progressed = true;
+    }
+    for (int frames = 0; frames < kMostFrames && send->stage == Stage::kFlowing; ++frames) {
+      if (!write_data(*send)) return progressed;
+      progressed = true;
+    }
+  }
+  return progressed;
+}
+
+bool Mailbox::begin(Transfer& send) {
+  const auto tag = static_cast<uint32_t>(send.tag);
+  if (send.bytes <= send.chunk_bytes) {
+    if (!write(send.peer, {Kind::kWhole, tag, send.bytes, send.dtype}, send.data)) return false;
+    send.stage = Stage::kDone;
+    return true;
+  }
+  Peer& peer = peers_[send.peer];
+  const bool waits = send.bytes > kEagerBytes;
+  const Announcement announcement{send.count, peer.last_id + 1, waits ? 1U : 0U};
+  if (!write(send.peer, {Kind::kAnnouncement, tag, sizeof announcement, send.dtype},
+             &announcement)) {
+    return false;
+  }
+  send.id = ++peer.last_id;
+  send.stage = waits ? Stage::kNeedsClearance : Stage::kFlowing;
+  if (waits) ++peer.listeners;
+  return true;
+}
+
+bool Mailbox::write_data(Transfer& send) {
+  const size_t bytes = std::min(send.chunk_bytes, send.bytes - send.bytes_done);
+  if (!write(send.peer, {Kind::kData, send.id, bytes}, send.data + send.bytes_done,
+             {.stream = send.stream})) {
+    return false;
+  }
+  send.bytes_done += bytes;
+  if (send.bytes_done == send.bytes) send.stage = Stage::kDone;
+  return true;
+}
+
+bool Mailbox::read_frame(int peer) {
+  // No frame has the stamp of this one, so peeking for it shows the stamp of the next.
+  const Frame frame = Frame::from_stamp(transport_->try_peek(Frame().message(), peer).stamp);
+  if (frame.kind == Kind::kNone) return false;
+  if (frame.bytes > transport_->max_message_bytes()) throw_out_of_turn(peer);
+  switch (frame.kind) {
+    case Kind::kWhole:
+      return read_whole(peer, frame);
+    case Kind::kAnnouncement:
+      return read_announcement(peer, frame);
+    case Kind::kData:
+      return read_data(peer, frame);
+    case Kind::kClearance:
+      return read_clearance(peer, frame);
+    default:
+      throw_out_of_turn(peer);
+  }
+}
+
+bool Mailbox::read_whole(int peer, Frame frame) {
+  const DtypeInfo* dtype = find_dtype(frame.dtype);
+  if (dtype == nullptr) throw_out_of_turn(peer);
+  const uint64_t count = frame.bytes / dtype->size;
+  if (count * dtype->size != frame.bytes) throw_out_of_turn(peer);
+  const Envelope envelope{static_cast<int>(frame.key), frame.dtype, {count, 0, 0}};
+  if (Transfer* receive = find_receive(peer, envelope)) {
+    if (!read(peer, frame, receive->data)) return false;
+    accept(*receive, envelope, frame.bytes);
+    return true;
+  }
+  EarlyMessage message{envelope, {}};
+  if (!append(peer, frame, message.data)) return false;
+  peers_[peer].early.push_back(std::move(message));
+  return true;
+}
+
+bool Mailbox::read_announcement(int peer, Frame frame) {
+  Envelope envelope{static_cast<int>(frame.key), frame.dtype, {}};
+  if (frame.bytes != sizeof envelope.announcement) throw_out_of_turn(peer);
+  if (!read(peer, frame, &envelope.announcement)) return false;
+  if (Transfer* receive = find_receive(peer, envelope)) {
+    accept(*receive, envelope, 0);
+  } else {
+    peers_[peer].early.push_back({envelope, {}});
+  }
+  return true;
+}
+
+bool Mailbox::read_data(int peer, Frame frame) {
+  if (Transfer* receive = peers_[peer].receives.find_if(in_stage(Stage::kFlowing, frame.key))) {
+    if (frame.bytes > receive->bytes - receive->bytes_done) throw_out_of_turn(peer);
+    if (!read(peer, frame, receive->data + receive->bytes_done, receive->stream)) return false;
+    credit(*receive, frame.bytes);
+    return true;
+  }
+  std::list<EarlyMessage>& early = peers_[peer].early;
+  const auto message = std::find_if(early.rbegin(), early.rend(), [&](const EarlyMessage& one) {
+    return one.envelope.announcement.id == frame.key;
+  });
+  if (message == early.rend()) throw_out_of_turn(peer);
+  return append(peer, frame, message->data);
+}
+
+bool Mailbox::read_clearance(int peer, Frame frame) {
+  Transfer* send = peers_[peer].sends.find_if(in_stage(Stage::kNeedsClearance, frame.key));
+  if (send == nullptr || frame.bytes != 0) throw_out_of_turn(peer);
+  if (!read(peer, frame, nullptr)) return false;
+  send->stage = Stage::kFlowing;
+  --peers_[peer].listeners;
+  return true;
+}
+
+bool Mailbox::write(int peer, Frame frame, const void* data, Handling handling) {
+  return courier_.try_send(frame.message(), {&peer, 1}, static_cast<const std::byte*>(data),
+                           handling) == transport::kNoPeer;
+}
+
+bool Mailbox::read(int peer, Frame frame, void* sink, bool stream) {
+  return courier_.try_receive(frame.message(), peer, static_cast<std::byte*>(sink), {stream})
+             .data != nullptr;
+}
+
+bool Mailbox::append(int peer, Frame frame, std::vector<std::byte>& data) {
+  const size_t before = data.size();
+  data.resize(before + frame.bytes);
+  if (read(peer, frame, data.data() + before)) return true;
+  data.resize(before);
+  return false;
+}
+
+Transfer* Mailbox::find_receive(int peer, const Envelope& envelope) const {
+  Transfer* receive = peers_[peer].receives.find_if([&](const Transfer& transfer) {
+    return transfer.stage == Stage::kPosted && transfer.tag == envelope.tag;
+  });
+  if (receive != nullptr) check_agreement(*receive, envelope);
+  return receive;
+}
+
+void Mailbox::check_agreement(const Transfer& receive, const Envelope& envelope) const {
+  const uint64_t count = envelope.announcement.count;
+  if (count == receive.count && envelope.dtype == receive.dtype) return;
+  const std::string tag = receive.tag == 0 ? "" : fmt::format(", tag={}", receive.tag);
+  std::vector<int> ranks{std::min(rank_, receive.peer)};
+  if (receive.peer != rank_) ranks.push_back(std::max(rank_, receive.peer));
+  throw Error(RF_ERROR_MISMATCH,
+              fmt::format("rank {} called send({}{}), rank {} called recv({}{})", receive.peer,
+                          describe_label(make_label(count, envelope.dtype)), tag, rank_,
+                          describe_label(make_label(receive.count, receive.dtype)), tag),
+              std::move(ranks));
+}
+
+void Mailbox::accept(Transfer& receive, const Envelope& envelope, size_t bytes) {
+  receive.id = envelope.announcement.id;
+  receive.stage =
+      envelope.announcement.needs_clearance != 0 ? Stage::kNeedsClearance : Stage::kFlowing;
+  credit(receive, bytes);
+}
+
+void Mailbox::credit(Transfer& receive, size_t bytes) {
+  receive.bytes_done += bytes;
+  if (receive.bytes_done != receive.bytes) return;
+  receive.stage = Stage::kDone;
+  --peers_[receive.peer].listeners;
+}
+
+}  // namespace rf::engine
