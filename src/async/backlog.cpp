@@ -65,8 +65,13 @@ void Backlog::fail(const Error& error) {
 bool Backlog::advance_collectives() {
   bool progressed = false;
   while (Operation* oldest = collectives_.front()) {
-    if (entered_ == 0) enter(*oldest);
     Task& task = *oldest->task();
+    if (entered_ == 0) {
+      enter(*oldest);
+      // Sending in a burst lets the cache lines of the messages travel together.
+      if (oldest->next != nullptr) run_ahead();
+      progressed = true;
+    }
     const uint64_t before = task.progress();
     const Progress outcome = engine_.advance(task);
     if (outcome != Progress::kFinished) {
@@ -106,7 +111,7 @@ bool Backlog::run_ahead() {
   bool progressed = false;
   while (true) {
     Task& last = *last_entered_->task();
-    if (entered_ > 1) {
+    if (last.cursor.round == 0) {
       const uint64_t before = last.progress();
       engine_.send_ahead(last);
       progressed |= last.progress() != before;

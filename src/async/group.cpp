@@ -149,7 +149,7 @@ void Group::launch(const Completion& completion) {
   own_->begin_run();
   for (const Member& member : members_) {
     if (member.request) member.request->set_deferred(false);
-    for (Operation& operation : operations_of(member)) operation.queue->push(operation);
+    Queue::push(operations_of(member));
   }
   for (const Member& member : members_) {
     if (member.request && member.count == 0) member.request->cancel(nullptr);

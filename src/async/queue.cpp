@@ -38,20 +38,28 @@ bool Queue::has_backlog() {
   return !backlog_.empty();
 }
 
-void Queue::push(Operation& operation) {
-  ++pending_;
-  if (operation.is_urgent) ++urgent_;
-  const std::scoped_lock lock(mutex_);
-  operation.error = seal_reason_ ? &*seal_reason_ : nullptr;
-  if (health_.has_failed()) operation.error = health_.failure();
-  if (operation.error != nullptr) {
-    finished_.push_back(operation);
-    return;
+void Queue::push(std::span<Operation> operations) {
+  while (!operations.empty()) {
+    Queue& queue = *operations.front().queue;
+    size_t count = 1;
+    while (count < operations.size() && operations[count].queue == &queue) ++count;
+    queue.push_own(operations.first(count));
+    operations = operations.subspan(count);
   }
-  try {
-    backlog_.add(operation);
-  } catch (const std::exception& cause) {
-    fail_locked(cause);
+}
+
+void Queue::push_own(std::span<Operation> operations) {
+  const std::scoped_lock lock(mutex_);
+  pending_ += operations.size();
+  for (Operation& operation : operations) {
+    if (operation.is_urgent) ++urgent_;
+    operation.error = seal_reason_ ? &*seal_reason_ : nullptr;
+    if (health_.has_failed()) operation.error = health_.failure();
+    try {
+      operation.error == nullptr ? backlog_.add(operation) : finished_.push_back(operation);
+    } catch (const std::exception& cause) {
+      fail_locked(cause);
+    }
   }
 }
 
@@ -69,7 +77,7 @@ Queue::Poll Queue::poll(const Request* wanted) {
   return result;
 }
 
-// One at a time, so that a callback can wait for a request that has finished along with its own.
+// One request at a time, so that a callback can wait for one that has finished along with its own.
 bool Queue::deliver(std::unique_lock<std::mutex>& lock, const Request* wanted) {
   bool delivered = false;
   while (Operation* operation = is_in_callback() ? finished_.take([&](const Operation& one) {
@@ -77,17 +85,23 @@ bool Queue::deliver(std::unique_lock<std::mutex>& lock, const Request* wanted) {
   })
                                                  : finished_.pop_front()) {
     delivered = true;
-    if (operation->is_urgent) --urgent_;
     Request& request = *operation->request;
-    if (!request.note_end(operation->error)) {
-      --pending_;
+    size_t count = 0;
+    for (; operation != nullptr; ++count) {
+      if (operation->is_urgent) --urgent_;
+      if (operation->error != nullptr) request.note_error(*operation->error);
+      const bool has_sibling = !finished_.empty() && finished_.front()->request == &request;
+      operation = has_sibling ? finished_.pop_front() : nullptr;
+    }
+    if (!request.note_ends(count)) {
+      pending_ -= count;
       continue;
     }
     ++callers_of_user_code_;
     lock.unlock();
     // The queue is not idle during the callback, whose calls therefore meet no bypass.
     std::shared_ptr<Request> ended = request.run_callback();
-    --pending_;
+    pending_ -= count;
     ended->declare_ended();
     ended.reset();
     --callers_of_user_code_;

@@ -63,8 +63,8 @@ class Queue {
   void end_visit() { visitors_.fetch_sub(1, std::memory_order_relaxed); }
   [[nodiscard]] bool has_visitors() const { return visitors_.load(std::memory_order_relaxed) != 0; }
 
-  // operation stays where it is until its request has been told of its end.
-  void push(Operation& operation);
+  // Puts each in its own queue. They stay where they are until their request has ended.
+  static void push(std::span<Operation> operations);
 
   struct Poll {
     bool progressed = false;
@@ -92,6 +92,7 @@ class Queue {
 
  private:
   [[noreturn]] void throw_unusable() const;
+  void push_own(std::span<Operation> operations);
   const Error& fail_locked(const std::exception& cause);
   bool deliver(std::unique_lock<std::mutex>& lock, const Request* wanted);
 
@@ -104,7 +105,7 @@ class Queue {
 
   std::atomic<bool> bypassed_ = false;
   std::atomic<bool> sealed_ = false;
-  std::atomic<uint32_t> pending_ = 0;
+  std::atomic<size_t> pending_ = 0;
   std::atomic<uint32_t> urgent_ = 0;
   std::atomic<uint32_t> visitors_ = 0;
   std::atomic<uint32_t> callers_of_user_code_ = 0;

@@ -81,7 +81,7 @@ void Request::run() {
     return;
   }
   Visit visit(queues_, this);
-  for (Operation& operation : operations_) operation.queue->push(operation);
+  Queue::push(operations_);
   if (completion_.blocks()) {
     visit.drive_until([this] { return has_ended(); });
     throw_if_failed();
@@ -96,10 +96,11 @@ void Request::cancel(const Error* error) {
   run_callback()->declare_ended();
 }
 
+// Both hold the request while they poll, since its callback may drop the handle.
 void Request::test(int& done) {
   check_at_home();
-  const std::shared_ptr<Request> self = shared_from_this();
-  if (!is_over_for_caller()) Visit(queues_, this, Visit::Return::kSoon).poll();
+  const std::shared_ptr<Request> self = is_over_for_caller() ? nullptr : shared_from_this();
+  if (self) Visit(queues_, this, Visit::Return::kSoon).poll();
   if (!is_over_for_caller()) return;
   done = 1;
   throw_if_failed();
@@ -107,12 +108,11 @@ void Request::test(int& done) {
 
 void Request::wait() {
   check_at_home();
-  const std::shared_ptr<Request> self = shared_from_this();
   if (is_deferred_.load(std::memory_order_relaxed)) {
     throw_invalid("request is in a group that is still open, so it has not started");
   }
-  if (!is_over_for_caller())
-    Visit(queues_, this).drive_until([this] { return is_over_for_caller(); });
+  const std::shared_ptr<Request> self = is_over_for_caller() ? nullptr : shared_from_this();
+  if (self) Visit(queues_, this).drive_until([this] { return is_over_for_caller(); });
   throw_if_failed();
 }
 
@@ -120,9 +120,8 @@ void Request::throw_if_failed() const {
   if (error_) throw Error(*error_);
 }
 
-bool Request::note_end(const Error* error) {
-  if (error != nullptr && !has_error_.exchange(true)) error_ = *error;
-  return --remaining_ == 0;
+void Request::note_error(const Error& error) {
+  if (!has_error_.exchange(true)) error_ = error;
 }
 
 std::shared_ptr<Request> Request::run_callback() {

@@ -56,8 +56,9 @@ class Request : public std::enable_shared_from_this<Request> {
   void test(int& done);
   void wait();
 
-  // For queues. The first is true for the last operation of a run, and the others then follow.
-  [[nodiscard]] bool note_end(const Error* error);
+  // For queues, in this order. The last two follow once note_ends says that no operation is left.
+  void note_error(const Error& error);
+  [[nodiscard]] bool note_ends(size_t count) { return (remaining_ -= count) == 0; }
   [[nodiscard]] std::shared_ptr<Request> run_callback();
   void declare_ended() { ++runs_ended_; }
 

@@ -71,19 +71,19 @@ kernels::UserOp read_user_op(const rf_call_options& options, rf_op op) {
 
 }  // namespace
 
-const DtypeInfo& check_dtype(rf_dtype dtype, std::string_view name) {
+const DtypeInfo& check_dtype(rf_dtype dtype, const char* name) {
   const DtypeInfo* info = find_dtype(dtype);
   if (info == nullptr) throw_invalid("{} is {}, which is no rf_dtype", name, dtype);
   return *info;
 }
 
-void check_rank(int value, std::string_view name, int size) {
+void check_rank(int value, const char* name, int size) {
   if (value < 0 || value >= size) {
     throw_invalid("{} is {}; the communicator has ranks 0 to {}", name, value, size - 1);
   }
 }
 
-size_t check_count(size_t count, std::string_view name, size_t element_bytes, size_t blocks) {
+size_t check_count(size_t count, const char* name, size_t element_bytes, size_t blocks) {
   size_t total = 0;
   if (__builtin_mul_overflow(count, element_bytes * blocks, &total) || total > kMaxBufferBytes) {
     throw_invalid("{} is {}, for which the size of the buffer overflows", name, count);
@@ -141,11 +141,13 @@ OpArguments read_op_arguments(const rf_call_options& options, rf_dtype dtype, rf
   return {read_scale(options, dtype, op), read_user_op(options, op)};
 }
 
-void check_transfers(const TransferCall& call, const rf_call_options& options, int size,
-                     Transfers& transfers) {
+std::span<engine::Transfer> check_transfers(const TransferCall& call,
+                                            const rf_call_options& options, int size,
+                                            Transfers& transfers) {
   const DtypeInfo& dtype = check_dtype(call.dtype, "dtype");
   if (call.options != nullptr) (void)read_op_arguments(options, call.dtype, 0);
   if (options.tag < 0) throw_invalid("options.tag is {}; it must be 0 or more", options.tag);
+  size_t count = 0;
   const bool has_both = call.send.peer_name != nullptr && call.recv.peer_name != nullptr;
   for (const TransferCall::Half* half : {&call.send, &call.recv}) {
     if (half->peer_name == nullptr || (has_both && half->peer == RF_NO_RANK)) continue;
@@ -153,18 +155,20 @@ void check_transfers(const TransferCall& call, const rf_call_options& options, i
     const size_t bytes = check_count(half->count, half->count_name, dtype.size);
     check_rank(half->peer, half->peer_name, size);
     check_pointer(half->buffer, sending ? "send" : "recv", bytes);
-    transfers.push_back({.sending = sending,
-                         .peer = half->peer,
-                         .tag = options.tag,
-                         .dtype = call.dtype,
-                         .count = half->count,
-                         .data = static_cast<std::byte*>(const_cast<void*>(half->buffer)),
-                         .bytes = bytes});
+    engine::Transfer& transfer = transfers[count++];
+    transfer.sending = sending;
+    transfer.peer = half->peer;
+    transfer.tag = options.tag;
+    transfer.dtype = call.dtype;
+    transfer.count = half->count;
+    transfer.data = static_cast<std::byte*>(const_cast<void*>(half->buffer));
+    transfer.bytes = bytes;
   }
-  if (transfers.size() == 2 &&
+  if (count == 2 &&
       overlap(transfers[0].data, transfers[0].bytes, transfers[1].data, transfers[1].bytes)) {
     throw_invalid("send and recv overlap");
   }
+  return {transfers.data(), count};
 }
 
 }  // namespace rf::comm

@@ -1,8 +1,9 @@
 // Checks the arguments of a call. Each error names the argument at fault.
 #pragma once
 
+#include <span>
+
 #include "base/dtype.hpp"
-#include "base/inline_vector.hpp"
 #include "comm/call.hpp"
 #include "engine/transfer.hpp"
 #include "kernels/fold.hpp"
@@ -18,10 +19,10 @@ struct BufferSizes {
   size_t recv;
 };
 
-const DtypeInfo& check_dtype(rf_dtype dtype, std::string_view name);
-void check_rank(int value, std::string_view name, int size);
+const DtypeInfo& check_dtype(rf_dtype dtype, const char* name);
+void check_rank(int value, const char* name, int size);
 // Gives the bytes of one of several equal blocks.
-[[nodiscard]] size_t check_count(size_t count, std::string_view name, size_t element_bytes,
+[[nodiscard]] size_t check_count(size_t count, const char* name, size_t element_bytes,
                                  size_t blocks = 1);
 void check_pointer(const void* buffer, const char* name, size_t bytes);
 
@@ -44,9 +45,10 @@ struct OpArguments {
 [[nodiscard]] OpArguments read_op_arguments(const rf_call_options& options, rf_dtype dtype,
                                             rf_op op);
 
-using Transfers = InlineVector<engine::Transfer, 2>;
-// Leaves the choice of how they travel to the caller.
-void check_transfers(const TransferCall& call, const rf_call_options& options, int size,
-                     Transfers& transfers);
+using Transfers = std::array<engine::Transfer, 2>;
+// Fills what the call says of its send and then its receive, and gives those that it has.
+[[nodiscard]] std::span<engine::Transfer> check_transfers(const TransferCall& call,
+                                                          const rf_call_options& options, int size,
+                                                          Transfers& transfers);
 
 }  // namespace rf::comm

@@ -49,7 +49,7 @@ void read_blocks(const BlockArrays& arrays, const Names& names, const Collective
       if (arrays.dtypes == nullptr) throw_invalid("{} is NULL", names.dtypes);
       dtype = arrays.dtypes[index];
       if (find_dtype(dtype) == nullptr)
-        check_dtype(dtype, fmt::format("{}[{}]", names.dtypes, index));
+        check_dtype(dtype, fmt::format("{}[{}]", names.dtypes, index).c_str());
       unit = find_dtype(dtype)->size;
     }
     size_t offset = end;
@@ -91,7 +91,7 @@ Shape BlockReader::read_permute(const CollectiveCall& call, size_t element_bytes
   for (size_t index = 0; index < details.pair_count; ++index) {
     const auto take = [&](int rank, const char* role, std::bitset<kMaxRanks>& taken) {
       if (rank < 0 || rank >= size_)
-        check_rank(rank, fmt::format("pairs[{}].{}", index, role), size_);
+        check_rank(rank, fmt::format("pairs[{}].{}", index, role).c_str(), size_);
       if (taken[rank]) throw_invalid("pairs[{}] makes rank {} a {} twice", index, rank, role);
       taken.set(rank);
     };

@@ -16,6 +16,8 @@ using Bypass = async::Queue::Bypass;
 // A world of one sends nothing, but still works in pieces so that an abort gets through.
 constexpr size_t kLoneChunkBytes = kMiB;
 
+constexpr rf_call_options kNoOptions{};
+
 }  // namespace
 
 Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membership)
@@ -53,12 +55,12 @@ Communicator::~Communicator() {
 }
 
 template <typename Checks>
-void Communicator::check_or_refuse(const CallOptions& options, const Checks& checks) {
+auto Communicator::check_or_refuse(bool is_persistent, const Checks& checks) {
   try {
-    checks();
+    return checks();
   } catch (const std::exception&) {
     // A persistent call takes its numbers only when it is started.
-    if (options.given.persistent == 0) refuse_collective();
+    if (!is_persistent) refuse_collective();
     throw;
   }
 }
@@ -72,10 +74,12 @@ void Communicator::guard(const Work& work) {
   }
 }
 
-void Communicator::read(const rf_call_options& given, CallOptions& options) const {
-  options.given = read_options(&given);
-  options.timeout = parse_timeout(options.given.timeout_seconds, origin_.settings.timeout);
-  options.completion = async::Completion::read(options.given);
+Communicator::CallOptions Communicator::read(const rf_call_options* given,
+                                             rf_call_options& storage) const {
+  if (given == nullptr) return {&kNoOptions, origin_.settings.timeout};
+  storage = read_options(given);
+  return {&storage, parse_timeout(storage.timeout_seconds, origin_.settings.timeout),
+          async::Completion::read(storage)};
 }
 
 bool Communicator::can_bypass_queue(const async::Completion& completion) const {
@@ -84,26 +88,25 @@ bool Communicator::can_bypass_queue(const async::Completion& completion) const {
 
 void Communicator::run(const CollectiveCall& call) {
   queue_->check_usable();
-  CallOptions options{.timeout = origin_.settings.timeout};
-  if (call.options != nullptr) check_or_refuse(options, [&] { read(*call.options, options); });
+  rf_call_options storage;
+  const CallOptions options = check_or_refuse(false, [&] { return read(call.options, storage); });
   if (!can_bypass_queue(options.completion)) {
     enqueue(call, options);
     return;
   }
   const Bypass bypass(*queue_);
-  engine::Task task;
-  check_or_refuse(options, [&] { planner_->prepare(call, options.given, task); });
-  guard([&] { engine_->run(task, options.timeout); });
+  check_or_refuse(false, [&] { planner_->prepare(call, *options.given, task_); });
+  guard([&] { engine_->run(task_, options.timeout); });
 }
 
 void Communicator::enqueue(const CollectiveCall& call, const CallOptions& options) {
   async::Operation operation{engine::Task(), options.timeout};
-  check_or_refuse(options, [&] {
-    const std::scoped_lock lock(planner_mutex_);
-    planner_->prepare(call, options.given, *operation.task(), &operation.plan);
+  check_or_refuse(options.completion.persistent, [&] {
+    std::unique_lock lock(planner_mutex_, std::defer_lock);
+    if (!queue_->is_idle()) lock.lock();
+    planner_->prepare(call, *options.given, *operation.task(), &operation.plan);
   });
-  // A callback may destroy this communicator.
-  async::submit(std::shared_ptr(queue_), {&operation, 1}, options.completion);
+  async::submit(queue_, {&operation, 1}, options.completion);
 }
 
 void Communicator::refuse_collective() {
@@ -122,24 +125,27 @@ void Communicator::refuse_collective() {
 
 void Communicator::run(const TransferCall& call) {
   queue_->check_usable();
-  CallOptions options{.timeout = origin_.settings.timeout};
-  if (call.options != nullptr) read(*call.options, options);
-  Transfers transfers;
-  planner_->prepare(call, options.given, transfers);
-  if (can_bypass_queue(options.completion)) {
-    const Bypass bypass(*queue_);
-    check_receive_from_self(transfers);
-    guard([&] { engine_->run(transfers, options.timeout); });
+  rf_call_options storage;
+  const CallOptions options = read(call.options, storage);
+  if (!can_bypass_queue(options.completion)) {
+    enqueue(call, options);
     return;
   }
-  std::array<async::Operation, 2> operations{};
-  for (size_t index = 0; index < transfers.size(); ++index) {
-    operations[index] = {transfers[index], options.timeout};
-  }
-  async::submit(std::shared_ptr(queue_), {operations.data(), transfers.size()}, options.completion);
+  const Bypass bypass(*queue_);
+  const std::span transfers = planner_->prepare(call, *options.given, transfers_);
+  check_receive_from_self(transfers);
+  guard([&] { engine_->run(transfers, options.timeout); });
 }
 
-void Communicator::check_receive_from_self(const Transfers& transfers) const {
+void Communicator::enqueue(const TransferCall& call, const CallOptions& options) {
+  Transfers room;
+  const std::span transfers = planner_->prepare(call, *options.given, room);
+  std::array<async::Operation, 2> operations{
+      {{room[0], options.timeout}, {room[1], options.timeout}}};
+  async::submit(queue_, {operations.data(), transfers.size()}, options.completion);
+}
+
+void Communicator::check_receive_from_self(std::span<const engine::Transfer> transfers) const {
   if (transfers.empty() || transfers.back().sending || transfers.back().peer != rank()) return;
   const bool sends_to_self = transfers[0].sending && transfers[0].peer == rank();
   if (!sends_to_self && !engine_->can_receive_from_self(transfers.back().tag)) {

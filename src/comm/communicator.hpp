@@ -35,18 +35,20 @@ class Communicator {
 
  private:
   struct CallOptions {
-    rf_call_options given{};
+    const rf_call_options* given;
     Duration timeout;
     async::Completion completion{};
   };
 
-  void read(const rf_call_options& given, CallOptions& options) const;
+  // storage holds what the result points to.
+  [[nodiscard]] CallOptions read(const rf_call_options* given, rf_call_options& storage) const;
   [[nodiscard]] bool can_bypass_queue(const async::Completion& completion) const;
   void enqueue(const CollectiveCall& call, const CallOptions& options);
-  void check_receive_from_self(const Transfers& transfers) const;
+  void enqueue(const TransferCall& call, const CallOptions& options);
+  void check_receive_from_self(std::span<const engine::Transfer> transfers) const;
   // Runs checks of a collective's arguments, and refuses it if they throw.
   template <typename Checks>
-  void check_or_refuse(const CallOptions& options, const Checks& checks);
+  auto check_or_refuse(bool is_persistent, const Checks& checks);
   // Runs the engine. Whatever that throws ends the communicator.
   template <typename Work>
   void guard(const Work& work);
@@ -58,6 +60,9 @@ class Communicator {
   std::optional<Planner> planner_;
   // While requests are under way, their callbacks may make calls too.
   std::mutex planner_mutex_;
+  // For calls that bypass the queue. Clearing new ones would take a tenth of a short call's time.
+  engine::Task task_;
+  Transfers transfers_;
   Shrinker shrinker_;
   std::atomic<int> aborts_under_way_ = 0;
 };

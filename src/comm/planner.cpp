@@ -52,13 +52,15 @@ void Planner::prepare(const CollectiveCall& call, const rf_call_options& options
   task.user.element_size = task.plan->reduction.element_size;
 }
 
-void Planner::prepare(const TransferCall& call, const rf_call_options& options,
-                      Transfers& transfers) const {
-  check_transfers(call, options, topology_.ranks, transfers);
+std::span<engine::Transfer> Planner::prepare(const TransferCall& call,
+                                             const rf_call_options& options,
+                                             Transfers& room) const {
+  const std::span transfers = check_transfers(call, options, topology_.ranks, room);
   for (engine::Transfer& transfer : transfers) {
     transfer.chunk_bytes = algorithms::choose_one_way_chunk_bytes(transfer.bytes, topology_);
     transfer.stream = should_stream(transfer.bytes);
   }
+  return transfers;
 }
 
 const Planner::Plans::value_type& Planner::find_or_make(const Key& key,

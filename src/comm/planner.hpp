@@ -19,8 +19,9 @@ class Planner {
   // is a keeper, for as long as that holds it.
   void prepare(const CollectiveCall& call, const rf_call_options& options, engine::Task& task,
                std::shared_ptr<const engine::Plan>* keeper = nullptr);
-  void prepare(const TransferCall& call, const rf_call_options& options,
-               Transfers& transfers) const;
+  [[nodiscard]] std::span<engine::Transfer> prepare(const TransferCall& call,
+                                                    const rf_call_options& options,
+                                                    Transfers& room) const;
 
  private:
   // Unchecked, so unlike a Signature it must keep all bits.

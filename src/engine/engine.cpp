@@ -51,6 +51,9 @@ void Engine::run(Task& task, Duration timeout) try {
 }
 
 void Engine::run(std::span<Transfer> transfers, Duration timeout) {
+  while (!transfers.empty() && !observer_ && take_shortcut(transfers.front(), timeout)) {
+    transfers = transfers.subspan(1);
+  }
   InlineVector<Transfer*, 2> open;
   try {
     for (Transfer& transfer : transfers) {
@@ -76,6 +79,17 @@ void Engine::run(std::span<Transfer> transfers, Duration timeout) {
     for (Transfer* transfer : open) abandon(*transfer);
     throw;
   }
+}
+
+// Only a receive waits here, and that comes last.
+bool Engine::take_shortcut(const Transfer& transfer, Duration timeout) {
+  check_health_for(transfer);
+  Mailbox::Shortcut outcome = mailbox_.try_shortcut(transfer);
+  for (; outcome == Mailbox::Shortcut::kNotYet; outcome = mailbox_.try_shortcut(transfer)) {
+    waiter_.pause(stall_of(transfer, timeout));
+  }
+  waiter_.restart();
+  return outcome == Mailbox::Shortcut::kDone;
 }
 
 void Engine::enter(Task& task) {
@@ -148,10 +162,14 @@ void Engine::throw_any_mismatch() const {
 
 void Engine::post(Transfer& transfer) {
   if (observer_) transfer.timeline.begin();
+  check_health_for(transfer);
+  mailbox_.post(transfer);
+}
+
+void Engine::check_health_for(const Transfer& transfer) {
   // What a peer sent before it went can still be received.
   waiter_.check_health(transfer.sending ? transfer.peer : -1);
   if (!board_.has_trouble() || !board_.record(transfer.peer).is_gone()) waiter_.check_bystanders();
-  mailbox_.post(transfer);
 }
 
 bool Engine::advance_transfers() {

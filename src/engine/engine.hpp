@@ -19,7 +19,7 @@ class Engine {
 
   // Blocking calls, for when nothing else is under way.
   void run(Task& task, Duration timeout);
-  // At most two, side by side.
+  // A send, a receive, or both in that order, which go on side by side.
   void run(std::span<Transfer> transfers, Duration timeout);
   // Marks this rank as departed, and waits until the others have matched all that it did.
   void finalize(Duration timeout);
@@ -35,7 +35,9 @@ class Engine {
     return (log_.number() + 1) % kCheckpointCalls != 0 && latest.cursor.unchecked_ranks == 0 &&
            !Executor::has_more_to_send(latest);
   }
-  void send_ahead(Task& task) { executor_.send_ahead(task); }
+  void send_ahead(Task& task) {
+    if (task.cursor.unchecked_ranks == 0) executor_.send_ahead(task);
+  }
 
   void post(Transfer& transfer);
   // Says whether anything happened. has_finished must then be asked of each posted transfer, until
@@ -54,6 +56,8 @@ class Engine {
   }
 
  private:
+  [[nodiscard]] bool take_shortcut(const Transfer& transfer, Duration timeout);
+  void check_health_for(const Transfer& transfer);
   [[nodiscard]] Progress advance_unobserved(Task& task);
   [[nodiscard]] bool pass_checkpoint(Cursor& cursor);
   [[noreturn]] void throw_wrong_stamp(const Task& task) const;

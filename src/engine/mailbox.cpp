@@ -14,6 +14,8 @@ using Stage = Transfer::Stage;
 
 // Longer messages wait for their receive, so that they never have to be set aside.
 constexpr size_t kEagerBytes = 256 * kKiB;
+// No chunk is shorter, so such a message is always whole.
+constexpr size_t kShortcutBytes = 8 * kKiB;
 // For each transfer or peer in one advance.
 constexpr int kMostFrames = 16;
 
@@ -44,6 +46,20 @@ void Mailbox::post(Transfer& transfer) {
   courier_.copy(transfer.data, early->data.data(), early->data.size(), false);
   accept(transfer, early->envelope, early->data.size());
   peer.early.erase(early);
+}
+
+Mailbox::Shortcut Mailbox::try_shortcut(const Transfer& transfer) {
+  const int peer = transfer.peer;
+  if (transfer.bytes > kShortcutBytes || peer == rank_) return Shortcut::kClosed;
+  const Frame frame{Kind::kWhole, static_cast<uint32_t>(transfer.tag), transfer.bytes,
+                    transfer.dtype};
+  if (transfer.sending)
+    return write(peer, frame, transfer.data) ? Shortcut::kDone : Shortcut::kClosed;
+  if (holds_any(peer)) return Shortcut::kClosed;
+  const transport::Message message = frame.message();
+  const transport::Arrival arrival = courier_.try_receive(message, peer, transfer.data, {});
+  if (arrival.data != nullptr) return Shortcut::kDone;
+  return arrival.stamp == message.stamp ? Shortcut::kNotYet : Shortcut::kClosed;
 }
 
 bool Mailbox::holds(int peer, int tag) const {

@@ -25,6 +25,10 @@ class Mailbox {
   // transfer must stay where it is until advance() has marked it as done.
   void post(Transfer& transfer);
 
+  // A quicker way for a short message, while nothing else is posted.
+  enum class Shortcut : uint8_t { kDone, kNotYet, kClosed };
+  [[nodiscard]] Shortcut try_shortcut(const Transfer& transfer);
+
   // Does a bounded amount of work on all that is posted, and says whether there was any.
   bool advance();
 
