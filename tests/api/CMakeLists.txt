@@ -8,20 +8,20 @@ function(api_objects name)
   target_link_libraries(${name} PUBLIC rankfold rankfold_reference rankfold_kernels GTest::gtest)
 endfunction()
 
-api_objects(api_support support/call.cpp support/expect.cpp support/oracle.cpp
-            support/process_state.cpp support/ranks.cpp support/trial.cpp)
+api_objects(api_support support/call.cpp support/expect.cpp support/layout.cpp support/oracle.cpp
+            support/process_state.cpp support/ranks.cpp support/request.cpp support/trial.cpp)
 target_compile_options(api_support PRIVATE -O1)
 api_objects(api_launch_threads support/launch_threads.cpp)
 api_objects(api_launch_processes support/launch_processes.cpp)
 
 # These run twice: with ranks as threads, which ThreadSanitizer can follow, and as processes.
-api_objects(api_common_tests creation_test.cpp mismatch_test.cpp send_recv_test.cpp shrink_test.cpp
-            stress_test.cpp waiting_test.cpp)
+api_objects(api_common_tests creation_test.cpp group_test.cpp mismatch_test.cpp request_test.cpp
+            send_recv_test.cpp shrink_test.cpp stress_test.cpp waiting_test.cpp)
 rankfold_test_code(api_common_tests)
 
 rankfold_test(api_threads_test LABEL threads
-              SOURCES bad_arguments_test.cpp collectives_test.cpp same_bits_test.cpp
-                      settings_test.cpp
+              SOURCES bad_arguments_test.cpp collectives_test.cpp
+                      same_bits_test.cpp settings_test.cpp
               USES api_common_tests api_support api_launch_threads rapidcheck)
 rankfold_test(api_processes_test LABEL processes
               SOURCES host_process_test.cpp lost_rank_test.cpp resources_test.cpp

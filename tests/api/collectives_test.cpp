@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -50,11 +52,11 @@ TEST_P(AtRankCount, AnySequenceOfCallsGivesTheCanonicalResults) {
 TEST_P(AtRankCount, EveryTypeHasItsOps) {
   run_ranks(GetParam(), [](Rank& self) {
     uint64_t seed = 0;
-    for (rf_dtype dtype = RF_I8; dtype < RF_BYTE; ++dtype) {
+    for (rf_dtype dtype = RF_I8; dtype <= kLastDtype; ++dtype) {
       for (const rf_op op : ops_of(dtype)) {
         for (const Function function : kReductions) {
           const int root = static_cast<int>(++seed % self.size);
-          expect_correct(self.comm, {function, 67, dtype, op, root}, seed, kEachRankChooses);
+          expect_correct(self.comm, {function, 67, dtype, op, root, seed}, seed, kEachRankChooses);
         }
       }
     }
@@ -64,55 +66,156 @@ TEST_P(AtRankCount, EveryTypeHasItsOps) {
 TEST_P(AtRankCount, EveryRankCanBeTheRoot) {
   run_ranks(GetParam(), [](Rank& self) {
     for (int root = 0; root < self.size; ++root) {
-      for (const Function function : {kReduce, kBroadcast}) {
+      for (const Function function :
+           {kReduce, kBroadcast, kGather, kGatherV, kScatter, kScatterV}) {
         for (const size_t count : {0, 1, 20011}) {
-          expect_correct(self.comm, {function, count, RF_F32, RF_SUM, root}, root,
-                         kEachRankChooses);
+          const Call call{function, count, RF_F32, RF_SUM, root, count + root};
+          expect_correct(self.comm, call, root, kEachRankChooses);
         }
       }
     }
   });
 }
 
-struct Setting {
-  const char* algorithm;
-  const char* protocol;
-};
-
-std::vector<Setting> all_settings() {
-  std::vector<Setting> settings;
-  for (const char* algorithm : kAlgorithms) {
-    for (const char* protocol : kProtocols) settings.push_back({algorithm, protocol});
-  }
-  return settings;
-}
-
-class WithSetting : public testing::TestWithParam<Setting> {
- protected:
-  static void run(int size, const Body& body) {
-    run_ranks(size, with_settings(GetParam().algorithm, GetParam().protocol), body);
-  }
-};
-INSTANTIATE_TEST_SUITE_P(, WithSetting, testing::ValuesIn(all_settings()), [](const auto& test) {
-  return std::string(test.param.algorithm) + "_" + test.param.protocol;
-});
-
-TEST_P(WithSetting, EveryTypeHasItsOps) {
-  run(3, [](Rank& self) {
-    uint64_t seed = 0;
-    for (rf_dtype dtype = RF_I8; dtype <= RF_BYTE; ++dtype) {
-      for (const rf_op op : ops_of(dtype)) {
-        const Function function = kReductions.at(Random(++seed).below(kReductions.size()));
-        expect_correct(self.comm, {function, 1001, dtype, op}, seed, kEachRankChooses);
-      }
-      for (const Function function : {kAllGather, kAllToAll, kBroadcast}) {
-        expect_correct(self.comm, {function, 1001, dtype}, ++seed, kEachRankChooses);
+TEST_P(AtRankCount, UnevenBlocksAndPairsMayHaveAnyShape) {
+  run_ranks(GetParam(), [](Rank& self) {
+    for (uint64_t shape = 0; shape < less_if_sanitized(24U); ++shape) {
+      const size_t count = std::array{3, 40, 700, 300000 / self.size}.at(Random(shape).below(4));
+      Call call{kPermute, count, RF_F32, RF_SUM, static_cast<int>(shape % self.size), shape};
+      expect_correct(self.comm, call, shape, kEachRankChooses);
+      for (const Function function : kUnevenCollectives) {
+        call.function = function;
+        expect_correct(self.comm, call, shape, kEachRankChooses);
       }
     }
   });
 }
 
-TEST_P(WithSetting, EveryShortLengthWorks) {
+TEST_P(AtRankCount, UserOpGetsWholeElementsInTheCanonicalOrder) {
+  run_ranks(GetParam(), [](Rank& self) {
+    uint64_t seed = 0;
+    for (const size_t element_size : {1, 3, 7, 24, 57, 1001, RF_MAX_USER_ELEMENT_SIZE}) {
+      for (const Function function : kReductions) {
+        // The oracle works on every byte of long elements, for every rank.
+        const size_t most_bytes = (element_size < 100 ? 300000 : 60000) / self.size;
+        for (const size_t count : {size_t{1}, 1 + (most_bytes / element_size)}) {
+          ++seed;
+          const int root = static_cast<int>(seed % self.size);
+          const Call call{function, count, RF_BYTE, RF_USER, root, seed, element_size};
+          expect_correct(self.comm, call, seed, kEachRankChooses);
+        }
+      }
+    }
+  });
+}
+
+// The oracle and the harness share their idea of a layout. These are worked out by hand.
+TEST(ByHand, BlocksLieAtTheirOffsetsAndGapsAreKept) {
+  run_ranks(3, [](Rank& self) {
+    using Values = std::vector<int16_t>;
+    const auto pick = [&](const std::array<Values, 3>& by_rank) { return by_rank.at(self.rank); };
+    const std::array<size_t, 3> counts = {2, 0, 1};
+    const std::array<size_t, 3> offsets = {3, 1, 1};
+    const Values own = pick({{{1, 2}, {}, {3}}});
+    Values all(6, -1);
+    expect_ok(rf_all_gather_v(self.comm, own.data(), own.size(), all.data(), counts.data(),
+                              offsets.data(), RF_I16, nullptr));
+    EXPECT_EQ(all, (Values{-1, 3, -1, 1, 2, -1}));
+
+    // Blocks of send may overlap.
+    const std::array<size_t, 3> shared_offsets = {3, 0, 4};
+    Values got(own.size());
+    expect_ok(rf_scatter_v(self.comm, all.data(), counts.data(), shared_offsets.data(), got.data(),
+                           got.size(), RF_I16, 1, nullptr));
+    EXPECT_EQ(got, pick({{{1, 2}, {}, {2}}}));
+
+    const Values terms = pick({{{1, 2, 3}, {10, 20, 30}, {100, 200, 300}}});
+    expect_ok(rf_reduce_scatter_v(self.comm, terms.data(), got.data(), counts.data(), RF_I16,
+                                  RF_SUM, nullptr));
+    EXPECT_EQ(got, pick({{{111, 222}, {}, {333}}}));
+
+    got = {-1};
+    expect_ok(rf_exclusive_scan(self.comm, terms.data(), got.data(), 1, RF_I16, RF_SUM, nullptr));
+    EXPECT_EQ(got, pick({{{-1}, {1}, {11}}}));
+    expect_ok(rf_scan(self.comm, terms.data(), got.data(), 1, RF_I16, RF_AVG, nullptr));
+    EXPECT_EQ(got, pick({{{1}, {5}, {37}}}));
+
+    const std::array<rf_rank_pair, 2> pairs = {{{2, 0}, {0, 1}}};
+    expect_ok(rf_permute(self.comm, terms.data(), got.data(), 1, RF_I16, pairs.data(), 2, nullptr));
+    EXPECT_EQ(got, pick({{{100}, {1}, {0}}}));
+    expect_ok(rf_permute(self.comm, terms.data(), got.data(), 1, RF_I16, nullptr, 0, nullptr));
+    EXPECT_EQ(got, Values{0});
+  });
+}
+
+TEST(ByHand, LowestIndexWinsATie) {
+  run_ranks(4, [](Rank& self) {
+    struct Pair {
+      double value;
+      int32_t index;
+    };
+    const Pair own = std::array<Pair, 4>{{{2, 9}, {-1, 7}, {2, 4}, {-1, 8}}}.at(self.rank);
+    Pair least{};
+    Pair most{};
+    expect_ok(rf_all_reduce(self.comm, &own, &least, 1, RF_F64_I32, RF_MINLOC, nullptr));
+    expect_ok(rf_all_reduce(self.comm, &own, &most, 1, RF_F64_I32, RF_MAXLOC, nullptr));
+    EXPECT_TRUE(least.value == -1 && least.index == 7 && most.value == 2 && most.index == 4);
+  });
+}
+
+TEST(ByHand, UserOpSeesTheCanonicalTree) {
+  using Text = std::array<char, 31>;
+  run_ranks(7, [](Rank& self) {
+    rf_call_options options{};
+    options.struct_size = sizeof options;
+    options.user_element_size = sizeof(Text);
+    options.user_function = [](void* /*context*/, const void* left, void* right, size_t /*count*/) {
+      const std::string text =
+          std::string("(") + static_cast<const char*>(left) + static_cast<const char*>(right) + ")";
+      std::memcpy(right, text.c_str(), text.size() + 1);
+    };
+    const Text own = {static_cast<char>('a' + self.rank)};
+    Text result{};
+    expect_ok(rf_scan(self.comm, own.data(), result.data(), 1, RF_BYTE, RF_USER, &options));
+    const std::array expected = {"a",
+                                 "(ab)",
+                                 "((ab)c)",
+                                 "((ab)(cd))",
+                                 "(((ab)(cd))e)",
+                                 "(((ab)(cd))(ef))",
+                                 "(((ab)(cd))((ef)g))"};
+    EXPECT_STREQ(result.data(), expected.at(self.rank));
+    expect_ok(rf_all_reduce(self.comm, own.data(), result.data(), 1, RF_BYTE, RF_USER, &options));
+    EXPECT_STREQ(result.data(), expected.back());
+  });
+}
+
+class WithProtocol : public testing::TestWithParam<const char*> {
+ protected:
+  static void run(int size, const Body& body) {
+    run_ranks(size, with_settings(nullptr, GetParam()), body);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, WithProtocol, testing::ValuesIn(kProtocols),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(WithProtocol, EveryTypeHasItsOps) {
+  run(3, [](Rank& self) {
+    uint64_t seed = 0;
+    for (rf_dtype dtype = RF_I8; dtype <= kLastDtype; ++dtype) {
+      for (const rf_op op : ops_of(dtype)) {
+        const Function function = kReductions.at(Random(++seed).below(kReductions.size()));
+        expect_correct(self.comm, {function, 1001, dtype, op, 0, seed}, seed, kEachRankChooses);
+      }
+      for (const Function function : kDataCollectives) {
+        const Call call{function, 1001, dtype, RF_SUM, 1, ++seed};
+        if (!call.reduces()) expect_correct(self.comm, call, seed, kEachRankChooses);
+      }
+    }
+  });
+}
+
+TEST_P(WithProtocol, EveryShortLengthWorks) {
   run(3, [](Rank& self) {
     for (size_t count = 0; count <= 260; ++count) {
       for (const Function function : kDataCollectives) {
@@ -122,7 +225,7 @@ TEST_P(WithSetting, EveryShortLengthWorks) {
   });
 }
 
-TEST_P(WithSetting, LengthsAroundPowersOfTwoWork) {
+TEST_P(WithProtocol, LengthsAroundPowersOfTwoWork) {
   for (const int size : {2, 3}) {
     run(size, [](Rank& self) {
       uint64_t seed = 0;
@@ -139,14 +242,16 @@ TEST_P(WithSetting, LengthsAroundPowersOfTwoWork) {
   }
 }
 
-TEST_P(WithSetting, EveryPlacementWorksFromNothingToSeveralMebibytes) {
+TEST_P(WithProtocol, EveryPlacementWorksFromNothingToSeveralMebibytes) {
   run(3, [](Rank& self) {
     uint64_t seed = 0;
     for (const size_t bytes : {size_t{0}, size_t{12}, 5 * kKiB, less_if_sanitized(3 * kMiB) + 36}) {
       for (const Function function : kDataCollectives) {
         for (const Placement placement : {kOutOfPlace, kInPlace, kInPlaceAtStart}) {
-          if (placement == kInPlaceAtStart && function != kReduceScatter) continue;
-          expect_correct(self.comm, call_of_size(function, bytes, self.size), ++seed, placement);
+          Call call = call_of_size(function, bytes, self.size);
+          if (placement == kInPlaceAtStart && !(call.reduces() && call.splits_send())) continue;
+          call.shape = 2 * ++seed;
+          expect_correct(self.comm, call, seed, placement);
         }
       }
     }
@@ -176,7 +281,7 @@ class FencedBuffer {
   char* data_;
 };
 
-TEST_P(WithSetting, SendMayBeReadOnlyAndNothingIsReadPastABuffer) {
+TEST_P(WithProtocol, SendMayBeReadOnlyAndNothingIsReadPastABuffer) {
   run(2, [](Rank& self) {
     for (const Function function : kDataCollectives) {
       for (const size_t count : {1, 3, 13, 61, 1021, 300007}) {

@@ -20,6 +20,7 @@
 
 #include "api/support/effort.hpp"
 #include "api/support/process_state.hpp"
+#include "api/support/request.hpp"
 #include "api/support/shrink.hpp"
 
 namespace rf::test {
@@ -51,6 +52,28 @@ TEST(Fork, ChildThatExitsOrDestroysItsCopyDisturbsNothing) {
     if (self.rank == 0) self.await_others_blocked();
     expect_usable(self.comm);
     expect_correct(self.comm, {kAllToAll, 500000});
+    expect_ok(rf_comm_finalize(self.comm));
+  });
+}
+
+TEST(Fork, ChildLeavesItsParentsRequestsAloneAndCanMakeItsOwn) {
+  const rf_unique_id id = make_id();
+  run_ranks(2, [&](Rank& self) {
+    Trial trial(self.comm, {kAllReduce, 300000});
+    Completion completion;
+    Request request;
+    if (self.rank == 0) request = start(trial, {.completion = &completion});
+    run_in_child([&] {
+      const Comm own = join(id, self.rank, self.size);
+      for (const Style style : kStyles) expect_correct_as(style, own.get(), {kScan, 300000}, style);
+      request.reset();
+      rf_comm_destroy(self.comm);
+      EXPECT_EQ(completion.runs(), 0);
+    });
+    self.meet();
+    if (self.rank == 1) request = start(trial, {.completion = &completion});
+    self.await([&] { return completion.runs() > 0; });
+    expect_ends_correctly(request, trial);
     expect_ok(rf_comm_finalize(self.comm));
   });
 }
@@ -131,6 +154,7 @@ TEST(Signals, StormDoesNotPostponeATimeout) {
 
 TEST(Signals, HelperThreadTakesNone) {
   run_ranks(2, [](Rank& self) {
+    expect_correct_as(kCalledBack, self.comm, {kAllReduce, 300000}, 0);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);

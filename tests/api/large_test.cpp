@@ -19,6 +19,14 @@ TEST_F(Large, AllGatherIntoMoreThanTwoToThe31Elements) {
   });
 }
 
+TEST_F(Large, UnevenBlockBeyondTwoToThe31Elements) {
+  run_ranks(2, [](Rank& self) {
+    Call call{kAllGatherV, 5, RF_U8};
+    call.dissent = {.sender = 0, .count = kCount};  // Both ranks see it so.
+    expect_correct(self.comm, call, 0, kInPlace);
+  });
+}
+
 TEST_F(Large, MessageOfMoreThanTwoToThe31Elements) {
   run_ranks(2, [](Rank& self) {
     expect_correct(self.comm,

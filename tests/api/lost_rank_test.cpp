@@ -1,10 +1,13 @@
 // Processes that exit, are killed, are stopped or arrive late, and how the others go on.
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <thread>
 #include <vector>
 
 #include "api/support/process_state.hpp"
+#include "api/support/request.hpp"
 #include "api/support/shrink.hpp"
 
 namespace rf::test {
@@ -38,13 +41,17 @@ TEST(LostRank, ExitIsReportedOnEverySurvivor) {
 }
 
 TEST(LostRank, KillBeforeACallIsReportedOnEverySurvivor) {
-  for (int function = kAllReduce; function <= kRecv; ++function) {
+  for (int index = kAllReduce; index <= kRecv; ++index) {
+    const auto function = static_cast<Function>(index);
+    // These need not wait for rank 0.
+    if (std::ranges::count(std::array{kSend, kReduce, kGather, kGatherV, kPermute}, function) > 0) {
+      continue;
+    }
     for (const size_t count : {0, 4, 300000}) {
-      if (function == kSend || function == kReduce) continue;  // These need not wait for rank 0.
       run_ranks(3, [&](Rank& self) {
         if (self.rank == 0) self.kill(0);
         self.await_end(0);
-        expect_lost(self, {static_cast<Function>(function), count}, 0);
+        expect_lost(self, {function, count}, 0);
       });
     }
   }
@@ -77,6 +84,7 @@ TEST(LostRank, KillEndsABlockedSendAndFinalize) {
 TEST(LostRank, KillDuringALargeCallGivesAnErrorOrTheRightResult) {
   for (const Function function : kDataCollectives) {
     for (const int delay : {200, 1500, 5000}) {
+      if (delay != 1500 && std::ranges::count(kBasicCollectives, function) == 0) continue;
       run_ranks(3, [&](Rank& self) {
         Trial trial(self.comm, call_of_size(function, 12 * kMiB, self.size), delay);
         self.meet();
@@ -90,6 +98,39 @@ TEST(LostRank, KillDuringALargeCallGivesAnErrorOrTheRightResult) {
       });
     }
   }
+}
+
+TEST(LostRank, KillEndsEveryRequestWithoutACallToTheLibrary) {
+  run_ranks(3, [](Rank& self) {
+    if (self.rank == 2) {
+      self.meet();
+      self.kill(2);
+    }
+    Trial first(self.comm, {kAllReduce, 300000});
+    Completion completion;
+    const Request request = start(first, {.completion = &completion});
+    Batch batch;
+    // The last waits for the other survivor.
+    for (const Call& call : {Call{kScan, 4}, send_to(2, kMiB), recv_from(1 - self.rank, 4)}) {
+      batch.add_request(self.comm, call);
+    }
+    self.meet();
+    self.await([&] { return completion.runs() > 0; });
+    EXPECT_EQ(completion.status(), RF_ERROR_PEER_LOST);
+    batch.expect_failed(RF_ERROR_PEER_LOST, {"rank 2", completion.message()});
+    expect_members(self, expect_shrink(self.comm, RF_OK), {0, 1});
+  });
+}
+
+TEST(LostRank, KillIsReportedInEveryStyleOfCall) {
+  run_ranks(kStyles.size() + 1, [](Rank& self) {
+    if (self.rank == 0) {
+      self.await_others_blocked();
+      self.kill(0);
+    }
+    Trial trial(self.comm, recv_from(0, 4));
+    expect_error(run_as(kStyles.at(self.rank - 1), trial), RF_ERROR_PEER_LOST, {"rank 0"});
+  });
 }
 
 TEST(LostRank, KillDuringCreationDoesNotLeaveTheOthersWaiting) {
@@ -166,6 +207,19 @@ TEST(LateRank, FindsTheOthersAsleep) {
       expect_no_fault(trial.fault_after_success());
     });
   }
+}
+
+TEST(LateRank, FindsRequestsAsleep) {
+  constexpr double kLateness = 1;
+  run_ranks(3, [&](Rank& self) {
+    Trial trial(self.comm, {kAllReduce, 50000});
+    if (self.rank == 2) std::this_thread::sleep_for(std::chrono::duration<double>(kLateness));
+    const double before = cpu_seconds();
+    const Request request = start(trial);
+    if (self.rank == 1) std::this_thread::sleep_for(std::chrono::duration<double>(kLateness));
+    expect_ends_correctly(request, trial);
+    EXPECT_LT(cpu_seconds() - before, 0.1 * kLateness);
+  });
 }
 
 TEST(Recovery, SurvivorsOfAKillKeepTheirOrder) {

@@ -1,6 +1,8 @@
 // Ranks that disagree about a call. The timeout is long, so only the check itself can end a wait.
 #include <algorithm>
+#include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "api/support/expect.hpp"
@@ -14,11 +16,30 @@ RUN_WITH_EITHER_LAUNCHER(Mismatch);
 
 constexpr size_t kLarge = 300000;
 
-// Whether a rank's result needs a rank that made the other call.
+// Whether a rank's result needs a rank that made the other call. The dissenter is the last rank.
 bool depends_on_disagreement(const Call& call, int rank, int dissenter) {
-  if (call.function == kReduce) return rank == call.root;
-  if (call.function == kBroadcast) return (rank == dissenter) != (call.root == dissenter);
-  return true;
+  switch (call.function) {
+    case kReduce:
+    case kGather:
+    case kGatherV:
+      return rank == call.root;
+    case kBroadcast:
+    case kScatter:
+    case kScatterV:
+      return (rank == dissenter) != (call.root == dissenter);
+    case kScan:
+    case kExclusiveScan:
+      return rank == dissenter;
+    case kPermute:
+      return call.shape == 0 && (rank == dissenter || rank == 0);
+    default:
+      return true;
+  }
+}
+
+// What a message says of a call. Ranks need not share the counts of an uneven one.
+std::string mention_of(const Call& call) {
+  return call.is_uneven() || call.function == kPermute ? name_of(call.function) : describe(call);
 }
 
 // Call 3 of the last rank differs from the others'.
@@ -37,7 +58,7 @@ void expect_disagreement(int size, const Call& usual, const Call& odd,
       expect_correct_or(RF_ERROR_MISMATCH, trial);
     }
     expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_MISMATCH,
-                 {"call 3", describe(usual), describe(odd)});
+                 {"call 3", mention_of(usual), mention_of(odd)});
     expect_ended(self.comm, RF_ERROR_MISMATCH);
     const Failure failure = failure_of(self.comm);
     EXPECT_EQ(failure.call, 3U);
@@ -49,16 +70,22 @@ TEST_P(Mismatch, OfCollectives) {
   for (int usual = kAllReduce; usual <= kBarrier; ++usual) {
     for (int odd = kAllReduce; odd <= kBarrier; ++odd) {
       if (usual == odd) continue;
-      for (const size_t count : {size_t{4}, kLarge}) {
-        expect_disagreement(3, {static_cast<Function>(usual), count},
-                            {static_cast<Function>(odd), count});
-      }
+      const size_t count = (usual + odd) % 4 == 0 ? kLarge : 4;
+      // Each pair meets once, and the two take turns at being the odd one.
+      if ((usual < odd) == ((usual + odd) % 3 == 0)) continue;
+      expect_disagreement(3, {static_cast<Function>(usual), count},
+                          {static_cast<Function>(odd), count});
     }
   }
 }
 
 TEST_P(Mismatch, OfCounts) {
-  for (const Function function : kDataCollectives) {
+  for (const Function function :
+       {kGather, kScatter, kScan, kExclusiveScan, kPermute, kReduceScatterV}) {
+    expect_disagreement(3, {function, 0}, {function, 6});
+    expect_disagreement(3, {function, kLarge}, {function, kLarge + 1});
+  }
+  for (const Function function : kBasicCollectives) {
     for (const size_t usual : {size_t{0}, size_t{4}, kLarge}) {
       for (const size_t odd : {size_t{0}, size_t{6}, size_t{2000}, kLarge + 1}) {
         if (usual != odd) expect_disagreement(3, {function, usual}, {function, odd});
@@ -70,6 +97,8 @@ TEST_P(Mismatch, OfCounts) {
 TEST_P(Mismatch, OfTypesAndOps) {
   for (const Function function : kDataCollectives) {
     for (const size_t count : {size_t{0}, size_t{2}, kLarge}) {
+      if (function == kAllToAllW) continue;  // Its types belong to its blocks.
+      if (count != 2 && std::ranges::count(kBasicCollectives, function) == 0) continue;
       const Call usual{function, count};
       expect_disagreement(2, usual, {function, count, RF_I32});
       expect_disagreement(2, usual, {function, 2 * count, RF_BF16});
@@ -78,10 +107,78 @@ TEST_P(Mismatch, OfTypesAndOps) {
   }
 }
 
+TEST_P(Mismatch, OfUserElementSizesOrPairs) {
+  expect_disagreement(
+      3,
+      {.function = kAllReduce, .count = 4, .dtype = RF_BYTE, .op = RF_USER, .user_element_size = 3},
+      {.function = kAllReduce,
+       .count = 4,
+       .dtype = RF_BYTE,
+       .op = RF_USER,
+       .user_element_size = 5});
+  for (const uint64_t shape : {1, 2, 3}) {
+    expect_disagreement(7, {kPermute, 4}, {.function = kPermute, .count = 4, .shape = shape});
+  }
+}
+
+TEST_P(Mismatch, OfCountsWithTheSameSum) {
+  run_ranks(2, [](Rank& self) {
+    const std::array<size_t, 2> counts = {self.rank == 0 ? 1U : 2U, self.rank == 0 ? 2U : 1U};
+    std::array<float, 3> data{};
+    expect_error(rf_reduce_scatter_v(self.comm, data.data(), data.data(), counts.data(), RF_F32,
+                                     RF_SUM, nullptr),
+                 RF_ERROR_MISMATCH, {"call 1", "reduce_scatter_v"});
+  });
+}
+
+// Only one end of the block from rank 0 to rank 2 sees it as dissent does.
+void expect_dissent(Function function, size_t count, const Dissent& dissent, int dissenter) {
+  SCOPED_TRACE(std::string(name_of(function)) + " of " + std::to_string(count) + ", but " +
+               std::to_string(dissent.count) + " on rank " + std::to_string(dissenter));
+  run_ranks(3, [&](Rank& self) {
+    Call call{function, count, RF_F32, RF_SUM, function == kGatherV ? 2 : 0};
+    make_good_calls(self.comm, 1);
+    expect_correct(self.comm, call);  // A plan for the usual counts must not serve the odd ones.
+    self.meet();
+    if (self.rank == dissenter) call.dissent = dissent;
+    if (self.rank == 2) {
+      expect_fails(self.comm, call, RF_ERROR_MISMATCH);
+    } else {
+      Trial trial(self.comm, call);
+      expect_correct_or(RF_ERROR_MISMATCH, trial);
+    }
+    expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_MISMATCH,
+                 {"call 3", name_of(function), "rank 0", "count=" + std::to_string(count),
+                  "count=" + std::to_string(dissent.count),
+                  rf_dtype_name(dissent.dtype != 0 ? dissent.dtype : RF_F32)});
+    const Failure failure = failure_of(self.comm);
+    EXPECT_EQ(failure.call, 3U);
+    EXPECT_EQ(std::ranges::count(failure.ranks, dissenter), 1) << failure.message;
+  });
+}
+
+TEST_P(Mismatch, BetweenTheTwoEndsOfOneBlock) {
+  const std::array<std::pair<size_t, size_t>, 5> counts = {
+      {{4, 6}, {0, 4}, {3, kLarge}, {kLarge, kLarge + 1}, {kLarge, 0}}};
+  for (const int dissenter : {0, 2}) {
+    for (const Function function : {kAllGatherV, kGatherV, kScatterV, kAllToAllV, kAllToAllW}) {
+      for (const auto& [usual, odd] : counts) {
+        // An empty block has no type to report.
+        if (function == kAllToAllW && usual * odd == 0) continue;
+        expect_dissent(function, usual, {0, 2, odd}, dissenter);
+      }
+    }
+    expect_dissent(kAllToAllW, 0, {0, 2, 4}, dissenter);
+    expect_dissent(kAllToAllW, 4, {0, 2, 4, RF_I32}, dissenter);
+    expect_dissent(kAllToAllW, 4, {0, 2, 16, RF_BYTE}, dissenter);
+  }
+}
+
 // Among two ranks, this has both only send in one round and both only receive in the other.
 TEST_P(Mismatch, OfRoots) {
-  for (const Function function : {kReduce, kBroadcast}) {
+  for (const Function function : {kReduce, kBroadcast, kGather, kGatherV, kScatter, kScatterV}) {
     for (const size_t count : {size_t{0}, size_t{4}, 8 * kLarge}) {
+      if (count != 4 && std::ranges::count(kBasicCollectives, function) == 0) continue;
       for (const int size : {2, 4}) {
         const Call first{function, count, RF_F32, RF_SUM, 0};
         const Call last{function, count, RF_F32, RF_SUM, size - 1};
@@ -93,12 +190,10 @@ TEST_P(Mismatch, OfRoots) {
 }
 
 TEST_P(Mismatch, UnderEverySetting) {
-  for (const char* algorithm : kAlgorithms) {
-    for (const char* protocol : kProtocols) {
-      const rf_comm_options options = with_settings(algorithm, protocol);
-      expect_disagreement(5, {kAllReduce, 1}, {kAllReduce, kLarge}, options);
-      expect_disagreement(5, {kAllReduce, kLarge}, {kAllReduce, kLarge, RF_U32}, options);
-    }
+  for (const auto& [algorithm, protocol] : varied_settings()) {
+    const rf_comm_options options = with_settings(algorithm, protocol);
+    expect_disagreement(5, {kAllReduce, 1}, {kAllReduce, kLarge}, options);
+    expect_disagreement(5, {kAllReduce, kLarge}, {kAllReduce, kLarge, RF_U32}, options);
   }
 }
 

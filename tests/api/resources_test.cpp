@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/support/process_state.hpp"
+#include "api/support/request.hpp"
 #include "api/support/shrink.hpp"
 
 namespace rf::test {
@@ -49,7 +50,7 @@ TEST(Resources, WorldOfOneOpensNothing) {
   });
 }
 
-TEST(Resources, CommunicatorsShareOneHelperThread) {
+TEST(Resources, CommunicatorsShareOneHelperThreadAndRequestsAnother) {
   const rf_unique_id id = make_id();
   run_unconnected_ranks(2, [&](Rank& self) {
     const Baseline baseline;
@@ -58,6 +59,9 @@ TEST(Resources, CommunicatorsShareOneHelperThread) {
     EXPECT_EQ(thread_count(), baseline.threads + 1);
     self.leave();
     expect_usable(second.get());
+    for (const Style style : kStyles)
+      expect_correct_as(style, second.get(), {kScan, 300000}, style);
+    EXPECT_EQ(thread_count(), baseline.threads + 2);
     second.reset();
     baseline.expect_restored(self);
   });
@@ -78,6 +82,29 @@ TEST(Resources, NothingLeaksOverManyCommunicators) {
         expect_fails(comm.get(), {kAllReduce, self.rank == 0 ? 4U : 6U}, RF_ERROR_MISMATCH);
         if (round % 3 == 2) expect_shrink(comm.get(), RF_OK);
       }
+    }
+    baseline.expect_restored(self);
+  });
+}
+
+TEST(Resources, RequestsLeaveNothingBehind) {
+  run_unconnected_ranks(2, [](Rank& self) {
+    const Baseline baseline;
+    for (const Style style : kStyles) {
+      const Comm comm = join(self.id, self.rank, self.size);
+      expect_correct_as(style, comm.get(), {kAllReduce, 5000}, style);
+      self.meet();
+    }
+    for (const bool is_grouped : {false, true}) {
+      Comm comm = join(self.id, self.rank, self.size);
+      Trial trial(comm.get(), recv_from(self.rank, 4));
+      if (is_grouped) expect_ok(rf_group_start());
+      Request request = is_grouped ? Request() : start(trial);
+      if (is_grouped) expect_ok(trial.run());
+      self.meet();
+      comm.reset();
+      if (is_grouped) request = end_group({});
+      expect_error(rf_request_wait(request.get()), RF_ERROR_ABORTED);
     }
     baseline.expect_restored(self);
   });

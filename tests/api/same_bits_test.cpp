@@ -66,6 +66,7 @@ void expect_example(const Rank& self, const Example& example, const Call& call, 
   std::memset(recv.data(), 1, recv.size());
   if (!expect_ok(invoke(self.comm, call, &send[offset], &recv[offset]))) return;
   if (call.recv_blocks(self.rank, self.size) == 0) return;
+  if (call.function == kScan && self.rank != self.size - 1) return;
   EXPECT_EQ(std::memcmp(&recv[offset], expected.data(), expected.size()), 0)
       << describe(call) << " at offset " << offset << " begins with "
       << kernels::reference::load(call.dtype, &recv[offset]);
@@ -80,7 +81,7 @@ TEST_P(ExampleRow, HoldsAtEveryOffsetAndSize) {
   const int size = static_cast<int>(example.inputs.size());
   for (const char* algorithm : kAlgorithms) {
     run_ranks(size, with_settings(algorithm, nullptr), [&](Rank& self) {
-      for (const Function function : kReductions) {
+      for (const Function function : {kAllReduce, kReduce, kReduceScatter, kScan}) {
         Call call{function, 0, example.dtype, example.op, size - 1};
         for (size_t offset = 0; offset < 64; ++offset) {
           call.count = 1 + (offset * offset);
@@ -111,21 +112,19 @@ TEST(SameBits, AllReduceReduceAndReduceScatterAgree) {
   for (size_t i = 0; i < kCount; ++i) {
     sum[i] = ((x[0][i] + x[1][i]) + (x[2][i] + x[3][i])) + ((x[4][i] + x[5][i]) + x[6][i]);
   }
-  for (const char* algorithm : kAlgorithms) {
-    for (const char* protocol : kProtocols) {
-      run_ranks(kRanks, with_settings(algorithm, protocol), [&](Rank& self) {
-        for (const Call& call :
-             {Call{kAllReduce, kCount}, Call{kAllReduce, 5},
-              Call{kReduce, kCount, RF_F32, RF_SUM, 3}, Call{kReduceScatter, kBlock}}) {
-          std::vector<float> recv(call.count);
-          expect_ok(invoke(self.comm, call, x.at(self.rank).data(), recv.data()));
-          if (call.recv_blocks(self.rank, kRanks) == 0) continue;
-          const size_t first = call.function == kReduceScatter ? self.rank * kBlock : 0;
-          EXPECT_TRUE(std::equal(recv.begin(), recv.end(), &sum[first]))
-              << describe(call) << " with " << algorithm << " and " << protocol;
-        }
-      });
-    }
+  for (const auto& [algorithm, protocol] : varied_settings()) {
+    run_ranks(kRanks, with_settings(algorithm, protocol), [&](Rank& self) {
+      for (const Call& call :
+           {Call{kAllReduce, kCount}, Call{kAllReduce, 5}, Call{kReduce, kCount, RF_F32, RF_SUM, 3},
+            Call{kReduceScatter, kBlock}}) {
+        std::vector<float> recv(call.count);
+        expect_ok(invoke(self.comm, call, x.at(self.rank).data(), recv.data()));
+        if (call.recv_blocks(self.rank, kRanks) == 0) continue;
+        const size_t first = call.function == kReduceScatter ? self.rank * kBlock : 0;
+        EXPECT_TRUE(std::equal(recv.begin(), recv.end(), &sum[first]))
+            << describe(call) << " with " << algorithm << " and " << protocol;
+      }
+    });
   }
 }
 

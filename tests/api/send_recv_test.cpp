@@ -1,9 +1,11 @@
 // Messages between two ranks.
+#include <array>
 #include <utility>
 #include <vector>
 
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
+#include "api/support/request.hpp"
 
 namespace rf::test {
 namespace {
@@ -28,7 +30,7 @@ TEST_P(SendRecv, MessagesOfEverySizeArriveInOrder) {
           expect_correct(self.comm, message(self, count, RF_BYTE), ++seed);
         }
       }
-      for (rf_dtype dtype = RF_I8; dtype <= RF_BYTE; ++dtype) {
+      for (rf_dtype dtype = RF_I8; dtype <= kLastDtype; ++dtype) {
         expect_correct(self.comm, message(self, 1001, dtype), ++seed);
       }
       expect_ok(rf_comm_finalize(self.comm));
@@ -71,6 +73,163 @@ TEST_P(SendRecv, RingInterleavesWithCollectives) {
       expect_correct(self.comm, {kBroadcast, count}, count + 3);
     }
     expect_ok(rf_comm_finalize(self.comm));
+  });
+}
+
+// Short, in several pieces, and so long that it waits for its receive.
+constexpr std::array<size_t, 6> kCounts = {0, 1, 300, 40000, 65537, 400000};
+
+TEST_P(SendRecv, ShiftsRoundARingNeedNoSafeOrder) {
+  for (const int size : {1, 2, 7}) {
+    run_ranks(size, [](Rank& self) {
+      uint64_t seed = 0;
+      for (const size_t count : kCounts) {
+        for (const int shift : {0, 1, self.size - 1}) {
+          Call call = send_recv((self.rank + shift) % self.size,
+                                (self.rank + self.size - shift) % self.size, count, shift);
+          expect_correct(self.comm, call, ++seed);
+          call.shape = ++seed;  // The two halves then differ in length.
+          expect_correct(self.comm, call, seed);
+        }
+      }
+      expect_ok(rf_comm_finalize(self.comm));
+    });
+  }
+}
+
+TEST_P(SendRecv, EitherHalfMayBeLeftOutOrPairWithAPlainCall) {
+  run_ranks(3, [](Rank& self) {
+    for (const size_t count : kCounts) {
+      const std::array halves = {send_recv(1, RF_NO_RANK, count), send_recv(2, 0, count),
+                                 send_recv(RF_NO_RANK, 1, count)};
+      const std::array plain = {send_to(1, count, RF_F32, 8), send_recv(2, 0, count, 8),
+                                recv_from(1, count, RF_F32, 8)};
+      expect_correct(self.comm, halves.at(self.rank), count);
+      expect_correct(self.comm, plain.at(self.rank), count + 1);
+      expect_correct(self.comm, send_recv(RF_NO_RANK, RF_NO_RANK, count));
+    }
+    expect_ok(rf_comm_finalize(self.comm));
+  });
+}
+
+// Each tag's messages keep their order, while each side interleaves the tags in its own way.
+void post_tagged_messages(Batch& batch, const Rank& self, bool sending, int peer, uint64_t seed) {
+  constexpr std::array kTags = {0, 1, 70000, INT32_MAX};
+  std::vector<size_t> turns(8 * kTags.size());
+  for (size_t index = 0; index < turns.size(); ++index) turns[index] = index % kTags.size();
+  Random(seed).branch(sending ? 1 : 0).shuffle(turns);
+  std::array<uint64_t, kTags.size()> made{};
+  for (const size_t turn : turns) {
+    const uint64_t message = (1000 * seed) + (100 * turn) + made.at(turn)++;
+    const size_t count = kCounts.at(Random(message).below(kCounts.size()));
+    batch.add_request(
+        self.comm, (sending ? send_to : recv_from)(peer, count, RF_F32, kTags.at(turn)), message);
+  }
+}
+
+TEST_P(SendRecv, EachTagHasItsOwnOrder) {
+  for (const char* protocol : kProtocols) {
+    run_ranks(2, with_settings(nullptr, protocol), [](Rank& self) {
+      // The sender is first, then the receiver, and then neither.
+      for (const int first : {0, 1, 2}) {
+        Batch batch;
+        if (self.rank != first) self.meet();
+        post_tagged_messages(batch, self, self.rank == 0, 1 - self.rank, first);
+        if (self.rank == first) self.meet();
+        batch.expect_correct(first);
+      }
+      expect_ok(rf_comm_finalize(self.comm));
+    });
+  }
+}
+
+TEST_P(SendRecv, BlockingReceiveLooksPastMessagesWithOtherTags) {
+  run_ranks(2, [](Rank& self) {
+    constexpr int kTags = 600;  // More than the ring between two ranks holds.
+    const auto count = [](int tag) { return tag % 20 == 0 ? kCounts.at(tag / 20 % 6) : 2; };
+    Batch sends;
+    for (int tag = 0; self.rank == 0 && tag < kTags; ++tag) {
+      sends.add_request(self.comm, send_to(1, count(tag), RF_F32, tag), tag);
+    }
+    for (int tag = kTags - 1; self.rank == 1 && tag >= 0; --tag) {
+      if (!expect_correct(self.comm, recv_from(0, count(tag), RF_F32, tag), tag)) return;
+    }
+    sends.expect_correct();
+    expect_ok(rf_comm_finalize(self.comm));
+  });
+}
+
+TEST_P(SendRecv, RankMaySendToItself) {
+  for (const int size : {1, 2}) {
+    run_ranks(size, [](Rank& self) {
+      for (size_t tag = 0; tag < kCounts.size(); ++tag) {
+        Trial send(self.comm, send_to(self.rank, kCounts.at(tag), RF_F32, tag), tag);
+        expect_no_fault(send.run_and_find_fault());
+        send.overwrite_buffers();
+      }
+      for (size_t tag = kCounts.size(); tag-- > 0;) {
+        expect_correct(self.comm, recv_from(self.rank, kCounts.at(tag), RF_F32, tag), tag);
+      }
+      for (const bool sends_first : {false, true}) {
+        Batch batch;
+        post_tagged_messages(batch, self, sends_first, self.rank, 0);
+        post_tagged_messages(batch, self, !sends_first, self.rank, 0);
+        batch.expect_correct();
+      }
+      expect_ok(rf_comm_finalize(self.comm));
+    });
+  }
+}
+
+TEST_P(SendRecv, MessageToItselfIsCheckedLikeAnyOther) {
+  for (const int size : {1, 2}) {
+    run_ranks(size, [](Rank& self) {
+      if (self.rank == 1) return;
+      expect_correct(self.comm, send_to(0, 4));
+      expect_fails(self.comm, recv_from(0, 6), RF_ERROR_MISMATCH, {"count=4", "count=6"});
+      expect_ended_by(self.comm, RF_ERROR_MISMATCH, {0});
+    });
+    run_ranks(size, [](Rank& self) {
+      if (self.rank == 1) return;
+      expect_correct(self.comm, send_to(0, 4));
+      expect_error(rf_comm_finalize(self.comm), RF_ERROR_MISMATCH, {"rank 0"});
+    });
+    run_ranks(size, [](Rank& self) {
+      if (self.rank == 1) return;
+      Trial trial(self.comm, recv_from(0, 4));
+      expect_error(run_as(kWaited, trial, kShortTimeout), RF_ERROR_TIMEOUT, {"rank 0"});
+    });
+  }
+}
+
+TEST_P(SendRecv, MessageThatWasSetAsideIsCheckedAndNotForgotten) {
+  for (const size_t count : kCounts) {
+    for (const bool is_received : {false, true}) {
+      run_ranks(2, [&](Rank& self) {
+        if (self.rank == 0) {
+          Trial odd(self.comm, send_to(1, count, RF_F32, 5));
+          const Request request = start(odd);
+          expect_one_of(Trial(self.comm, send_to(1, 4)).run(), {RF_OK, RF_ERROR_MISMATCH});
+          expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_MISMATCH, {"rank 0"});
+          return;
+        }
+        expect_correct(self.comm, recv_from(0, 4));
+        if (is_received) {
+          expect_fails(self.comm, recv_from(0, count + 1, RF_F32, 5), RF_ERROR_MISMATCH, {"tag=5"});
+        }
+        expect_error(rf_comm_finalize(self.comm), RF_ERROR_MISMATCH, {"rank 0"});
+      });
+    }
+  }
+}
+
+TEST_P(SendRecv, WrongTagTimesOutAndIsNamed) {
+  run_ranks(2, [](Rank& self) {
+    if (self.rank == 0) expect_correct(self.comm, send_to(1, 4, RF_F32, 7));
+    self.meet();
+    if (self.rank == 0) return;
+    expect_error(Trial(self.comm, recv_from(0, 4, RF_F32, 8)).run(kShortTimeout), RF_ERROR_TIMEOUT,
+                 {"rank 0", "tag 8"});
   });
 }
 

@@ -31,22 +31,25 @@ TEST(Names, Statuses) {
 
 TEST(Names, TypesAndTheirSizes) {
   std::string names;
-  for (rf_dtype dtype = 1; dtype <= 18; ++dtype) {
+  for (rf_dtype dtype = 1; dtype <= 26; ++dtype) {
     names += std::string(rf_dtype_name(dtype)) + ":" + std::to_string(rf_dtype_size(dtype)) + " ";
   }
   EXPECT_EQ(names,
             "i8:1 u8:1 i16:2 u16:2 i32:4 u32:4 i64:8 u64:8 f16:2 bf16:2 f32:4 f64:8 f8e4m3fn:1 "
-            "f8e5m2:1 bool:1 complex64:8 complex128:16 byte:1 ");
-  for (const rf_dtype dtype : {-1, 0, 19}) {
+            "f8e5m2:1 bool:1 complex64:8 complex128:16 byte:1 f32_i32:8 f64_i32:16 i16_i32:8 "
+            "i32_i32:8 i64_i32:16 f32_i64:16 f64_i64:16 i64_i64:16 ");
+  for (const rf_dtype dtype : {-1, 0, 27}) {
     EXPECT_TRUE(rf_dtype_name(dtype) == nullptr && rf_dtype_size(dtype) == 0) << dtype;
   }
 }
 
 TEST(Names, Ops) {
   std::string names;
-  for (rf_op op = 1; op <= 14; ++op) names += std::string(rf_op_name(op)) + " ";
-  EXPECT_EQ(names, "sum prod min max avg minnum maxnum premul_sum band bor bxor land lor lxor ");
-  for (const rf_op op : {-1, 0, 15}) EXPECT_TRUE(rf_op_name(op) == nullptr) << op;
+  for (rf_op op = 1; op <= 17; ++op) names += std::string(rf_op_name(op)) + " ";
+  EXPECT_EQ(names,
+            "sum prod min max avg minnum maxnum premul_sum band bor bxor land lor lxor "
+            "minloc maxloc user ");
+  for (const rf_op op : {-1, 0, 18}) EXPECT_TRUE(rf_op_name(op) == nullptr) << op;
 }
 
 // Both ways to make a world of one give this status.

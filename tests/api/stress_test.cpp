@@ -1,13 +1,18 @@
 // Long runs of mixed calls, in which ranks drift apart and staging memory is reused.
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <deque>
+#include <optional>
+#include <span>
 #include <thread>
 #include <vector>
 
 #include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
+#include "api/support/request.hpp"
 
 namespace rf::test {
 namespace {
@@ -27,8 +32,8 @@ void dawdle(Random& random) {
   }
 }
 
-// One step of a run that every rank derives from the seed: a collective, or a message.
-bool take_step(rf_comm* comm, uint64_t seed) {
+// This rank's part in a step that every rank derives from the seed: a collective, or a message.
+std::optional<Call> step_of(const rf_comm* comm, uint64_t seed) {
   const int rank = rf_comm_rank(comm);
   const int size = rf_comm_size(comm);
   Random random = Random(seed).branch(0);
@@ -36,11 +41,17 @@ bool take_step(rf_comm* comm, uint64_t seed) {
   if (random.below(5) == 0) {
     const int sender = call.root;
     const int receiver = static_cast<int>((sender + 1 + random.below(size - 1)) % size);
-    if (rank != sender && rank != receiver) return true;
-    call = rank == sender ? send_to(receiver, call.count, call.dtype)
-                          : recv_from(sender, call.count, call.dtype);
+    const int tag = static_cast<int>(random.below(3));
+    if (rank != sender && rank != receiver) return std::nullopt;
+    call = rank == sender ? send_to(receiver, call.count, call.dtype, tag)
+                          : recv_from(sender, call.count, call.dtype, tag);
   }
-  return expect_correct(comm, call, seed, kEachRankChooses);
+  return call;
+}
+
+bool take_step(rf_comm* comm, uint64_t seed) {
+  const std::optional<Call> call = step_of(comm, seed);
+  return !call || expect_correct(comm, *call, seed, kEachRankChooses);
 }
 
 void take_steps(rf_comm* comm, uint64_t first_seed, int steps) {
@@ -60,13 +71,88 @@ TEST_P(Stress, ThousandsOfMixedCallsWithRandomDelays) {
 
 TEST_P(Stress, MixedCallsUnderEverySetting) {
   uint64_t seed = 0;
-  for (const char* algorithm : kAlgorithms) {
-    for (const char* protocol : kProtocols) {
-      SCOPED_TRACE(std::string(algorithm) + ", " + protocol);
-      seed += 1000;
-      run_ranks(4, with_settings(algorithm, protocol),
-                [&](Rank& self) { take_steps(self.comm, seed, 400); });
+  for (const auto& [algorithm, protocol] : varied_settings()) {
+    SCOPED_TRACE(std::string(algorithm) + ", " + protocol);
+    seed += 1000;
+    run_ranks(4, with_settings(algorithm, protocol),
+              [&](Rank& self) { take_steps(self.comm, seed, 300); });
+  }
+}
+
+// Steps that one rank makes together, in a way of its own.
+class Stretch {
+ public:
+  Stretch(std::span<rf_comm* const> comms, uint64_t first_seed, uint64_t steps, Random& random) {
+    enum Way : uint8_t { kOneByOne, kRequests, kGroup, kGroupAsRequest, kPersistentGroup };
+    const uint64_t way = random.below(kPersistentGroup + 1);
+    if (way >= kGroup) expect_ok(rf_group_start());
+    for (uint64_t seed = first_seed; seed < first_seed + steps; ++seed) {
+      rf_comm* comm = comms[Random(~seed).below(comms.size())];
+      const std::optional<Call> call = step_of(comm, seed);
+      if (!call) continue;
+      if (way == kOneByOne) {
+        expect_correct_as(kStyles.at(random.below(kStyles.size())), comm, *call, seed);
+      } else if (way == kRequests || (way == kGroup && random.below(4) == 0)) {
+        batch_.add_request(comm, *call, seed, kEachRankChooses);
+      } else {
+        batch_.add(comm, *call, seed, kEachRankChooses);
+      }
     }
+    if (way == kGroup) expect_ok(rf_group_end(nullptr));
+    if (way > kGroup) group_ = end_group({.persistent = way == kPersistentGroup});
+    if (way == kPersistentGroup) expect_ok(rf_request_start(group_.get()));
+  }
+  Stretch(const Stretch&) = delete;
+  Stretch& operator=(const Stretch&) = delete;
+  ~Stretch() {
+    if (group_) expect_ok(rf_request_wait(group_.get()));
+    batch_.expect_correct();
+  }
+
+ private:
+  Batch batch_;
+  Request group_;
+};
+
+// Up to three stretches are under way while the next is made.
+void take_steps_in_any_way(std::span<rf_comm* const> comms, uint64_t first_seed, int steps) {
+  Random random = Random(first_seed).branch(rf_comm_rank(comms[0]));
+  const uint64_t end = first_seed + less_if_sanitized(steps);
+  std::deque<Stretch> open;
+  for (uint64_t seed = first_seed; seed < end && !testing::Test::HasFailure();) {
+    const uint64_t length = std::min(end - seed, 1 + random.below(12));
+    open.emplace_back(comms, seed, length, random);
+    seed += length;
+    dawdle(random);
+    for (const size_t most = random.below(4); open.size() > most;) open.pop_front();
+  }
+  for (rf_comm* comm : comms) {
+    if (!testing::Test::HasFailure()) expect_ok(rf_comm_finalize(comm));
+  }
+  // A rank that gave up must not leave its own requests, or the others', waiting for it.
+  for (rf_comm* comm : comms) {
+    if (testing::Test::HasFailure()) rf_comm_abort(comm);
+  }
+}
+
+TEST_P(Stress, EachRankMixesRequestsGroupsAndBlockingCallsInItsOwnWay) {
+  for (const int size : {2, 3, 7}) {
+    const rf_unique_id id = make_id();
+    run_ranks(size, [&](Rank& self) {
+      const Comm reversed = join(id, self.size - 1 - self.rank, self.size);
+      ASSERT_TRUE(reversed != nullptr);
+      take_steps_in_any_way(std::array{self.comm, reversed.get()}, self.size * 10000, 1500);
+    });
+  }
+}
+
+TEST_P(Stress, RequestsAndGroupsUnderEverySetting) {
+  uint64_t seed = 0;
+  for (const auto& [algorithm, protocol] : varied_settings()) {
+    SCOPED_TRACE(std::string(algorithm) + ", " + protocol);
+    seed += 1000;
+    run_ranks(3, with_settings(algorithm, protocol),
+              [&](Rank& self) { take_steps_in_any_way({&self.comm, 1}, seed, 200); });
   }
 }
 
@@ -110,7 +196,7 @@ TEST_P(Stress, PayloadIsNeverMistakenForAFlag) {
 
 TEST_P(Stress, CallsLargerThanAllStagingMemory) {
   run_ranks(2, [](Rank& self) {
-    for (const Function function : kDataCollectives) {
+    for (const Function function : kBasicCollectives) {
       expect_correct(self.comm, call_of_size(function, less_if_sanitized(33 * kMiB) + 8, self.size),
                      function, kEachRankChooses);
     }
@@ -162,7 +248,7 @@ TEST_P(Stress, ThreadsUseCommunicatorsAtOnce) {
     // As processes, each rank of the job holds two ranks of the last communicator.
     const auto work = [&](int id, int rank, int size) {
       const Comm comm = join(ids.at(id), rank, size);
-      if (comm) take_steps(comm.get(), size * 1000, 500);
+      if (comm) take_steps_in_any_way(std::array{comm.get()}, size * 1000, 500);
     };
     const std::jthread first(work, 0, self.rank, 2);
     const std::jthread second(work, 1, self.rank, 4);

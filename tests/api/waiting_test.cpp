@@ -6,6 +6,7 @@
 
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
+#include "api/support/request.hpp"
 
 namespace rf::test {
 namespace {
@@ -46,7 +47,8 @@ TEST_P(Departure, DoesNotTakeBackWhatTheRankSent) {
     for (const size_t count : {0, 3, 5000, 300000}) {
       run_ranks(3, [&](Rank& self) {
         if (self.rank == 2) self.await_others_blocked();
-        const Call call{function, count, RF_F32, RF_SUM, function == kReduce ? 2 : 0};
+        const bool is_to_root = function == kReduce || function == kGather || function == kGatherV;
+        const Call call{function, count, RF_F32, RF_SUM, is_to_root ? 2 : 0};
         Trial trial(self.comm, call);
         expect_no_fault(trial.run_and_find_fault());
         trial.overwrite_buffers();
@@ -270,6 +272,23 @@ TEST_P(OnWait, RunsAgainAndAgainOnTheWaitingThreadAndCanAbort) {
     expect_fails(self.comm, recv_from(1 - self.rank, 4), RF_ERROR_ABORTED, {"rank 0"});
     expect_ended(self.comm, RF_ERROR_ABORTED);
   });
+}
+
+TEST_P(OnWait, RunsWhileAThreadWaitsForARequestOrAGroup) {
+  for (const Style style : {kWaited, kGrouped}) {
+    const Shared<Watcher> watcher;
+    run_unconnected_ranks(2, [&](Rank& self) {
+      if (!expect_ok(self.connect(self.rank == 0 ? watcher->options() : with_timeout()))) return;
+      self.meet();
+      const int before = watcher->calls;
+      if (self.rank == 1) {
+        self.await([&] { return watcher->calls >= before + 20; });
+        watcher->give_up = true;
+      }
+      Trial trial(self.comm, recv_from(1 - self.rank, 4));
+      expect_error(run_as(style, trial), RF_ERROR_ABORTED, {"rank 0"});
+    });
+  }
 }
 
 TEST_P(OnWait, CanAbortCreation) {

@@ -71,6 +71,14 @@ bool expect_fails(rf_comm* comm, const Call& call, rf_status expected, Phrases p
          expect_no_fault(trial.fault_after_failure(), where);
 }
 
+bool expect_refused(rf_comm* comm, const Call& call, Phrases phrases,
+                    const rf_call_options& options, Where where) {
+  SCOPED_TRACE(describe(call));
+  Trial trial(comm, call);
+  return expect_error(trial.run(options), RF_ERROR_INVALID_ARGUMENT, phrases, where) &&
+         expect_no_fault(trial.fault_before_start(), where);
+}
+
 void expect_correct_or(rf_status allowed, Trial& trial, Where where) {
   const rf_status status = trial.run();
   expect_one_of(status, {RF_OK, allowed}, where);
@@ -81,7 +89,7 @@ void expect_correct_or(rf_status allowed, Trial& trial, Where where) {
 void expect_usable(rf_comm* comm, Where where) {
   if (!expect_ok(rf_barrier(comm, nullptr), where)) return;
   uint64_t seed = 0;
-  for (const Function function : kDataCollectives) {
+  for (const Function function : kBasicCollectives) {
     for (const size_t count : {3, 9001}) {
       if (!expect_correct(comm, {function, count}, ++seed, kOutOfPlace, where)) return;
     }
@@ -114,7 +122,7 @@ void expect_ended(rf_comm* comm, rf_status expected, Where where) {
   for (const Function function : kDataCollectives) calls.push_back({function, 4});
   if (rf_comm_size(comm) > 1) {
     const int peer = rf_comm_rank(comm) == 0 ? 1 : 0;
-    calls.insert(calls.end(), {send_to(peer, 4), recv_from(peer, 4)});
+    calls.insert(calls.end(), {send_to(peer, 4), recv_from(peer, 4), send_recv(peer, peer, 4)});
   }
   for (const Call& call : calls) {
     if (!expect_fails(comm, call, expected, {failure.message}, where)) return;

@@ -33,9 +33,12 @@ bool expect_correct(rf_comm* comm, const Call& call, uint64_t seed = 0,
 // Makes the call, and checks its status and that send is unchanged.
 bool expect_fails(rf_comm* comm, const Call& call, rf_status expected, Phrases phrases = {},
                   Where where = Where::current());
+// Makes the call, and checks that it is an invalid argument and wrote nothing.
+bool expect_refused(rf_comm* comm, const Call& call, Phrases phrases,
+                    const rf_call_options& options = {}, Where where = Where::current());
 // For a call that need not notice a failure: it has a correct result, or gives that status.
 void expect_correct_or(rf_status allowed, Trial& trial, Where where = Where::current());
-// Every collective gives correct results.
+// The basic collectives give correct results.
 void expect_usable(rf_comm* comm, Where where = Where::current());
 void make_good_calls(rf_comm* comm, int calls, Where where = Where::current());
 
