@@ -55,8 +55,8 @@ class Transport {
                                      const std::byte* data) = 0;
 
   // Sending in two stages, for data that is computed: write it to each of buffers, then commit.
-  // A buffer may be the very place of a message that was peeked and not yet released.
-  // With one_copy, all peers read the same buffer.
+  // With one_copy, all peers read the same buffer. Without, this is a reply, and a buffer may be
+  // the very place of a message that was peeked and not yet released.
   [[nodiscard]] virtual Reservation try_reserve(const Message& message, std::span<const int> peers,
                                                 bool one_copy, std::byte** buffers) = 0;
   virtual void commit(const Message& message, std::span<const int> peers) = 0;

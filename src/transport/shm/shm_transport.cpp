@@ -178,7 +178,7 @@ class ShmTransport final : public Transport {
                              std::byte** buffers) {
     const bool shared = one_copy && peers.size() > 1;
     const auto needs_loan = [&](int peer) {
-      return !peeked_gift(message.lane, peer) && !pool_.can_give(peer);
+      return (one_copy || !peeked_gift(message.lane, peer)) && !pool_.can_give(peer);
     };
     const size_t loans = shared ? 1 : std::ranges::count_if(peers, needs_loan);
     if (loans != 0 && !pool_.can_lend(message.lane, loans, peers)) {
@@ -191,7 +191,7 @@ class ShmTransport final : public Transport {
       return {kNoPeer, 1, true};
     }
     for (const int peer : peers) {
-      keep_peeked_gift(message.lane, peer);
+      if (!one_copy) keep_peeked_gift(message.lane, peer);
       const uint32_t note = pool_.can_give(peer) ? pool_.give(peer) | kGiftBit
                                                  : pool_.lend(message.lane, message.bytes);
       peers_[peer].reserved_note = note;
