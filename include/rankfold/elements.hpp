@@ -34,6 +34,14 @@ enum class Dtype : rf_dtype {
   kComplex64 = RF_COMPLEX64,
   kComplex128 = RF_COMPLEX128,
   kByte = RF_BYTE,
+  kF32I32 = RF_F32_I32,
+  kF64I32 = RF_F64_I32,
+  kI16I32 = RF_I16_I32,
+  kI32I32 = RF_I32_I32,
+  kI64I32 = RF_I64_I32,
+  kF32I64 = RF_F32_I64,
+  kF64I64 = RF_F64_I64,
+  kI64I64 = RF_I64_I64,
 };
 
 enum class Op : rf_op {
@@ -51,6 +59,8 @@ enum class Op : rf_op {
   kLogicalAnd = RF_LAND,
   kLogicalOr = RF_LOR,
   kLogicalXor = RF_LXOR,
+  kMinLoc = RF_MINLOC,
+  kMaxLoc = RF_MAXLOC,
 };
 
 // Storage for the floats that C++20 lacks. They do no arithmetic.
@@ -65,6 +75,15 @@ struct Float8E4M3Fn {
 };
 struct Float8E5M2 {
   uint8_t bits;
+};
+
+// For Op::kMinLoc and Op::kMaxLoc.
+template <typename Value, typename Index = int32_t>
+struct ValueIndex {
+  Value value;
+  Index index;
+
+  friend bool operator==(const ValueIndex&, const ValueIndex&) = default;
 };
 
 // Specialise this to pass ranges of your own type:
@@ -96,6 +115,14 @@ template <> struct DtypeOf<bool> : DtypeIs<Dtype::kBool> {};
 template <> struct DtypeOf<std::complex<float>> : DtypeIs<Dtype::kComplex64> {};
 template <> struct DtypeOf<std::complex<double>> : DtypeIs<Dtype::kComplex128> {};
 template <> struct DtypeOf<std::byte> : DtypeIs<Dtype::kByte> {};
+template <> struct DtypeOf<ValueIndex<float, int32_t>> : DtypeIs<Dtype::kF32I32> {};
+template <> struct DtypeOf<ValueIndex<double, int32_t>> : DtypeIs<Dtype::kF64I32> {};
+template <> struct DtypeOf<ValueIndex<int16_t, int32_t>> : DtypeIs<Dtype::kI16I32> {};
+template <> struct DtypeOf<ValueIndex<int32_t, int32_t>> : DtypeIs<Dtype::kI32I32> {};
+template <> struct DtypeOf<ValueIndex<int64_t, int32_t>> : DtypeIs<Dtype::kI64I32> {};
+template <> struct DtypeOf<ValueIndex<float, int64_t>> : DtypeIs<Dtype::kF32I64> {};
+template <> struct DtypeOf<ValueIndex<double, int64_t>> : DtypeIs<Dtype::kF64I64> {};
+template <> struct DtypeOf<ValueIndex<int64_t, int64_t>> : DtypeIs<Dtype::kI64I64> {};
 // Whether char is signed depends on the processor, so it is only copied.
 template <> struct DtypeOf<char> : DtypeIs<Dtype::kByte> {};
 // clang-format on
@@ -118,8 +145,16 @@ constexpr size_t size_of(Dtype dtype) noexcept {
     case Dtype::kU64:
     case Dtype::kF64:
     case Dtype::kComplex64:
+    case Dtype::kF32I32:
+    case Dtype::kI16I32:
+    case Dtype::kI32I32:
       return 8;
     case Dtype::kComplex128:
+    case Dtype::kF64I32:
+    case Dtype::kI64I32:
+    case Dtype::kF32I64:
+    case Dtype::kF64I64:
+    case Dtype::kI64I64:
       return 16;
     default:
       return 1;
@@ -131,6 +166,10 @@ using Stored = std::remove_reference_t<std::ranges::range_reference_t<Range>>;
 
 template <typename Range>
 concept Contiguous = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range>;
+
+template <typename Range>
+concept Writable =
+    Contiguous<Range> && std::ranges::borrowed_range<Range> && !std::is_const_v<Stored<Range>>;
 
 }  // namespace detail
 
@@ -150,8 +189,7 @@ concept Input = detail::Contiguous<const Range> && Element<ElementOf<Range>>;
 
 // A range that a call writes. It must not be a temporary that owns its elements.
 template <typename Range>
-concept Output = detail::Contiguous<Range> && Element<ElementOf<Range>> &&
-                 std::ranges::borrowed_range<Range> && !std::is_const_v<detail::Stored<Range>>;
+concept Output = detail::Writable<Range> && Element<ElementOf<Range>>;
 
 template <typename Range, typename Send>
 concept OutputFor = Output<Range> && kDtypeOf<ElementOf<Range>> == kDtypeOf<ElementOf<Send>>;

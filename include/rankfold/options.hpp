@@ -13,6 +13,7 @@
 #include <cstring>
 #include <functional>
 #include <rankfold/elements.hpp>
+#include <rankfold/request.hpp>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,20 @@ struct CallOptions {
   // How long this call may wait without progress. Default: the communicator's timeout.
   Seconds timeout{};
   Scale scale{};
+  // For sends and receives, and only for them: 0 or more.
+  int tag = 0;
+  // Either makes the call non-blocking. Its ranges must then last until it has ended.
+  Request* request = nullptr;
+  OnComplete on_complete{};
+  // The call is only checked and planned, and each request->start() makes it.
+  bool persistent = false;
+};
+
+// As the same fields of CallOptions, for a whole group.
+struct GroupOptions {
+  Request* request = nullptr;
+  OnComplete on_complete{};
+  bool persistent = false;
 };
 
 struct CommOptions {
@@ -55,6 +70,10 @@ struct CommOptions {
   // Runs every 1 to 4 ms on a thread that waits for another rank, and must not call the
   // same communicator. Returning true, or throwing, aborts the communicator.
   std::function<bool()> on_wait{};
+  // The path of a file that `rankfold tune` wrote. Default: RANKFOLD_TUNING.
+  std::string tuning_file{};
+  // Float sums and products may be folded in another order than the canonical one.
+  bool relaxed = false;
 };
 
 struct ShrinkOptions {
@@ -66,7 +85,7 @@ struct ShrinkOptions {
   bool allow_minority = false;
 };
 
-// The C forms point into their arguments.
+// The C forms point into their arguments. Launcher adds the fields that concern a request.
 namespace detail {
 
 template <typename COptions>
@@ -81,6 +100,7 @@ inline rf_call_options to_c(const CallOptions& options) noexcept {
   auto c_options = with_timeout<rf_call_options>(options.timeout);
   c_options.scale = options.scale.data();
   c_options.scale_dtype = options.scale.dtype();
+  c_options.tag = options.tag;
   return c_options;
 }
 
@@ -105,6 +125,8 @@ inline rf_comm_options to_c(const CommOptions& options, std::function<bool()>* o
   auto c_options = with_timeout<rf_comm_options>(options.timeout);
   if (!options.algorithm.empty()) c_options.algorithm = options.algorithm.c_str();
   if (!options.protocol.empty()) c_options.protocol = options.protocol.c_str();
+  if (!options.tuning_file.empty()) c_options.tuning_file = options.tuning_file.c_str();
+  c_options.relaxed = options.relaxed ? 1 : 0;
   if (on_wait != nullptr) c_options.on_wait = call_on_wait;
   c_options.on_wait_context = on_wait;
   return c_options;

@@ -51,7 +51,11 @@ expect "the report of an absent rank" "RF_ERROR_PEER_LOST: *rank 1*" "$absent"
 # Warnings in the headers of an imported target would otherwise be hidden.
 cmake -S "$source_dir/examples" -B examples -G Ninja -DCMAKE_PREFIX_PATH="$prefix" \
   -DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON -DCMAKE_CXX_FLAGS="${warnings[*]}"
-cmake --build examples --target elastic_training
+cmake --build examples --target elastic_training halo_exchange
+for ranks in 1 7; do
+  expect "the halo exchange" "cell 120 is hottest, at 49.333996" \
+    "$(rankfold run -n $ranks -- examples/halo_exchange)"
+done
 fit="y = 3.0000 x + 1.0000"
 expect "the C++ example" "4 ranks: $fit" "$(rankfold run -n 4 -- examples/elastic_training)"
 for victim in 0 2; do
