@@ -7,7 +7,10 @@ namespace rf::algorithms {
 std::span<const Entry> catalogue() {
   static const std::vector<Entry> kAll = [] {
     std::vector<Entry> all;
-    for (const std::span<const Entry> entries : {one_shot(), two_shot()}) {
+    for (const std::span<const Entry> entries :
+         {one_shot(), two_shot(), recursive_doubling(), halving_doubling(), ring(),
+          double_binary_tree(), pat(), binomial_tree(), scatter_all_gather(), bruck(), pairwise(),
+          dissemination()}) {
       all.insert(all.end(), entries.begin(), entries.end());
     }
     return all;

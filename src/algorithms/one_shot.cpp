@@ -2,23 +2,12 @@
 // 1 hop, and at most (n - 1) m bytes. A rank copies its own block after sending, which fills the
 // time that the others' blocks take to arrive. In place, a chunk leaves before it is replaced.
 #include "algorithms/algorithms.hpp"
+#include "algorithms/cost.hpp"
 #include "algorithms/steps.hpp"
 #include "algorithms/tuning.hpp"
 
 namespace rf::algorithms {
 namespace {
-
-using schedule::Action;
-using schedule::Builder;
-using schedule::input;
-using schedule::output;
-using schedule::Place;
-
-// The blocks of a buffer: as listed in an uneven call, and otherwise equal and end to end.
-Block block_of(std::span<const Block> listed, const Problem& problem, int index) {
-  return is_uneven(problem.collective) ? listed[index]
-                                       : Block{index * problem.bytes, problem.bytes};
-}
 
 void send_blocks(Builder& builder, const Problem& problem, const Blocks& blocks) {
   for (const int peer : builder.others_forward()) {
@@ -139,9 +128,46 @@ void permute(Builder& builder, const Problem& problem, const Blocks& blocks) {
   }
 }
 
-Offer offer(const Problem& problem) {
-  return {.nanoseconds = 1, .chunk_bytes = choose_chunk_bytes(problem)};
+Work count_work(const Problem& problem) {
+  const double ranks = problem.topology.ranks;
+  const double others = ranks - 1;
+  const double one = problem.bytes;
+  const double all = others * one;
+  Work work{.flow = Flow::kStaged,
+            .hops = problem.has_scales ? 2 : 1,
+            .part_bytes = problem.bytes,
+            .chunk_bytes = choose_chunk_bytes(problem),
+            .busiest = {2 * others, all, all, one}};
+  const Load spoke{2 * others / ranks, all / ranks, all / ranks, one / ranks};
+  switch (problem.collective) {
+    case Collective::kAllReduce:
+    case Collective::kAllGather:
+      work.busiest.sent = work.mean.sent = one;
+      break;
+    case Collective::kScan:
+    case Collective::kExclusiveScan:
+      work.busiest = {others, 0, all, one};
+      work.mean = {others, one, all / 2, one};
+      break;
+    case Collective::kBroadcast:
+      work.flow = Flow::kRelayed;
+      work.busiest = {others, one, 0, one};
+      work.mean = {spoke.messages, one / ranks, spoke.received, spoke.local};
+      break;
+    case Collective::kReduce:
+    case Collective::kGather:
+    case Collective::kScatter:
+      work.flow = Flow::kRelayed;
+      work.busiest = {others, 0, all, one};
+      work.mean = spoke;
+      break;
+    default:
+      break;
+  }
+  return work;
 }
+
+Offer offer(const Problem& problem) { return price(problem, count_work(problem)); }
 
 constexpr Entry entry(Collective collective, decltype(Entry::build) build) {
   return {collective, "one_shot", Order::kCanonical, offer, build};

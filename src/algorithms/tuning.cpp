@@ -6,15 +6,6 @@
 namespace rf::algorithms {
 namespace {
 
-// Beyond this, a message from every rank to every other costs more than a second hop.
-constexpr int kMostOneShotRanks = 16;
-constexpr int kMostCrowdedOneShotRanks = 8;
-// What a rank may read from all others in one shot. Two ranks read no more than in two shots.
-constexpr size_t kOneShotBytes = 8 * kKiB;
-constexpr size_t kOneShotBytesOfPair = 32 * kKiB;
-// A reduce is worth spreading only if there are cores to spread it over.
-constexpr size_t kOneShotReduceBytes = 64 * kKiB;
-
 // Ranks that share cores gain nothing from folding side by side, and pay for each message.
 constexpr size_t kShortestSlice = kKiB;
 constexpr size_t kShortestCrowdedSlice = 8 * kKiB;
@@ -31,17 +22,16 @@ size_t limit_chunk(size_t wanted, const Topology& topology) {
                   topology.max_message_bytes);
 }
 
-}  // namespace
-
-bool prefers_one_shot(const Problem& problem) {
-  const Topology& topology = problem.topology;
-  if (problem.collective == Collective::kReduce) {
-    return std::min(topology.ranks, topology.cores) <= 2 || problem.bytes <= kOneShotReduceBytes;
-  }
-  if (topology.ranks <= 2) return problem.bytes <= kOneShotBytesOfPair;
-  const int most_ranks = topology.is_crowded() ? kMostCrowdedOneShotRanks : kMostOneShotRanks;
-  return topology.ranks <= most_ranks && problem.bytes <= kOneShotBytes / (topology.ranks - 1);
+size_t fit(const Problem& problem, size_t wanted, size_t width) {
+  const size_t room = problem.topology.max_message_bytes / std::max<size_t>(1, width);
+  const size_t bytes = std::min(wanted, room);
+  return round_down(bytes < kLineBytes || kLineBytes % problem.element_bytes != 0
+                        ? bytes
+                        : round_down(bytes, kLineBytes),
+                    problem.element_bytes);
 }
+
+}  // namespace
 
 size_t choose_slice_bytes(const Problem& problem) {
   const Topology& topology = problem.topology;
@@ -59,6 +49,14 @@ size_t choose_chunk_bytes(const Problem& problem) {
   size_t chunk = limit_chunk(kRoundBytes / topology.ranks, topology);
   if (problem.collective == Collective::kReduce) chunk = std::min(chunk, one_way);
   return round_down(chunk, problem.element_bytes);
+}
+
+size_t fit_chunk(const Problem& problem, size_t width) {
+  return fit(problem, kLongestChunk, width);
+}
+
+size_t fit_relayed_chunk(const Problem& problem, size_t width) {
+  return fit(problem, choose_one_way_chunk_bytes(problem.bytes, problem.topology), width);
 }
 
 size_t choose_one_way_chunk_bytes(size_t bytes, const Topology& topology) {

@@ -1,15 +1,12 @@
 // Two-shot: the first few ranks each own a slice, fold it from all peers, and pass the result on.
 // 2 hops. An all_reduce reads 2 m (n - 1) / n bytes; a reduce half of that, except at the root.
 #include "algorithms/algorithms.hpp"
+#include "algorithms/cost.hpp"
 #include "algorithms/steps.hpp"
 #include "algorithms/tuning.hpp"
 
 namespace rf::algorithms {
 namespace {
-
-using schedule::Builder;
-using schedule::input;
-using schedule::output;
 
 void build(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
   const size_t slice_bytes = choose_slice_bytes(problem);
@@ -30,8 +27,7 @@ void build(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
   }
   builder.next_stage();
   if (rank < owners) {
-    builder.fold(input(rank * slice_bytes),
-                 receives ? output(rank * slice_bytes) : schedule::Place(),
+    builder.fold(input(rank * slice_bytes), receives ? output(rank * slice_bytes) : Place(),
                  rooted ? builder.only(problem.root) : builder.everyone_else(), bytes_of(rank));
   }
   builder.next_stage();
@@ -42,8 +38,26 @@ void build(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
 }
 
 Offer offer(const Problem& problem) {
-  return {.nanoseconds = prefers_one_shot(problem) ? 2.0 : 0.5,
-          .chunk_bytes = choose_chunk_bytes(problem)};
+  const double ranks = problem.topology.ranks;
+  const size_t slice_bytes = std::min(problem.bytes, choose_slice_bytes(problem));
+  const double slice = slice_bytes;
+  const double bytes = problem.bytes;
+  const double owners = slice_bytes == 0 ? 1 : divide_up(problem.bytes, slice_bytes);
+  const double links = ranks - 1 + owners - 1;  // Of an owner, in one of the two shots.
+  const double folded = (ranks - 1) * slice;
+  const double share = (ranks - 1) / ranks * bytes;
+  Work work{.flow = Flow::kStaged,
+            .hops = problem.has_scales ? 3 : 2,
+            .part_bytes = slice_bytes,
+            .chunk_bytes = choose_chunk_bytes(problem),
+            .busiest = {2 * links, bytes - slice + folded, bytes - slice + folded, slice},
+            .mean = {4 * owners * (ranks - 1) / ranks, 2 * share, 2 * share, bytes / ranks}};
+  if (problem.collective == Collective::kReduce) {
+    work.busiest = {links + owners - 1, bytes - slice, bytes - slice + folded, slice};
+    const double moved = share + (bytes - slice) / ranks;
+    work.mean = {2 * owners, moved, moved, bytes / ranks};
+  }
+  return price(problem, work);
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

@@ -30,6 +30,11 @@ Peers Builder::list(std::span<const int> ranks) {
 }
 
 Place Builder::scratch() {
+  if (!recycled_.empty()) {
+    const Place place = recycled_.back();
+    recycled_.pop_back();
+    return place;
+  }
   schedule_.slots.push_back({});
   return {Region::kScratch, schedule_.slots.size() - 1};
 }

@@ -19,6 +19,9 @@ class Builder {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
 
+  // The rank that is so far ahead round the ring, or behind if distance is negative.
+  [[nodiscard]] int ahead(int distance) const { return (rank_ + size_ + distance) % size_; }
+
   // The other ranks, starting after this one or going back from it. When all ranks send in the
   // first order and receive in the second, no rank is everybody's first, and the first message
   // awaited is the first one sent.
@@ -37,6 +40,15 @@ class Builder {
 
   // A new place for one value.
   [[nodiscard]] Place scratch();
+  // For the value that replaces the one in `old`, in the same stage: that place if it is in
+  // scratch.
+  [[nodiscard]] Place scratch_for(Place old) {
+    return old.region == Region::kScratch ? old : scratch();
+  }
+  // If place is in scratch, scratch() may give it out again in the same stage.
+  void recycle(Place place) {
+    if (place.region == Region::kScratch) recycled_.push_back(place);
+  }
 
   // Steps that are added from now on run one round behind those before, so that their messages
   // have had time to arrive.
@@ -64,6 +76,7 @@ class Builder {
   int size_;
   uint32_t lag_ = 0;
   Schedule& schedule_;
+  std::vector<Place> recycled_;
 };
 
 }  // namespace rf::schedule
