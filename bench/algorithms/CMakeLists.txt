@@ -1,0 +1,2 @@
+add_executable(compare_algorithms compare_algorithms.cpp)
+target_link_libraries(compare_algorithms PRIVATE rankfold_measure_backend rankfold_algorithms)
