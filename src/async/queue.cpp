@@ -12,7 +12,7 @@ Queue::Queue(const Setup& setup)
       board_(setup.board),
       crowded_(setup.crowded),
       on_wait_(setup.on_wait),
-      health_(board_, setup.settings),
+      health_(board_, setup.settings, setup.original_ranks),
       backlog_(setup.engine, board_, finished_) {}
 
 void Queue::check_at_home() const {

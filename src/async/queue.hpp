@@ -19,6 +19,7 @@ class Queue {
     bool crowded;
     engine::WaitCallback on_wait;
     Settings settings;
+    std::vector<int> original_ranks;
   };
 
   explicit Queue(const Setup& setup);

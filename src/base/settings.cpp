@@ -101,7 +101,10 @@ Duration parse_timeout(double seconds, Duration fallback) {
 }
 
 void log_line(const Settings& settings, LogLevel level, int rank, std::string_view text) {
-  if (level > settings.log) return;
+  if (level <= settings.log) print_for_rank(rank, text);
+}
+
+void print_for_rank(int rank, std::string_view text) {
   const std::string line = fmt::format("rankfold: rank {}: {}\n", rank, text);
   const NoCancellation no_cancellation;
   // A closed pipe must not kill the program.

@@ -49,6 +49,9 @@ struct Settings {
 // A timeout_seconds field of the C ABI: positive, 0 for fallback, or RF_NO_TIMEOUT.
 [[nodiscard]] Duration parse_timeout(double seconds, Duration fallback);
 
+// Writes to standard error in one piece, and raises no SIGPIPE.
+void print_for_rank(int rank, std::string_view text);
+
 // Writes one line to standard error if the settings ask for that level.
 void log_line(const Settings& settings, LogLevel level, int rank, std::string_view text);
 

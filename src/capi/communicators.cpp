@@ -6,6 +6,7 @@
 #include "capi/boundary.hpp"
 #include "capi/comm_handle.hpp"
 #include "comm/create.hpp"
+#include "comm/split.hpp"
 
 using rf::capi::require;
 using rf::capi::to_status;
@@ -15,6 +16,29 @@ namespace {
 void create(const rf::comm::JoinRequest& request, rf_comm** out_comm) {
   rf::async::submit_creation(nullptr,
                              [=] { *out_comm = new rf_comm(request, rf::comm::join(request)); });
+}
+
+void split(rf_comm& parent, int color, int key, const rf_comm_options* options,
+           rf_comm** out_comm) {
+  const rf::NoCancellation no_cancellation;
+  parent.queue()->check_usable();
+  std::optional<rf::comm::SplitRequest> request;
+  try {
+    require(out_comm, "out_comm");
+    request = {color, key, rf::comm::with_options(parent.origin(), options)};
+  } catch (const std::exception&) {
+    // In a group, this keeps its place among the splits.
+    rf::async::submit_creation(parent.queue(), [&parent] {
+      parent.queue()->check_usable();
+      parent.refuse_collective();
+    });
+    throw;
+  }
+  rf::async::submit_creation(parent.queue(), [&parent, request, out_comm] {
+    if (std::optional<rf::comm::Joined> child = rf::comm::split(parent, *request)) {
+      *out_comm = new rf_comm(std::move(child->request), std::move(child->membership));
+    }
+  });
 }
 
 }  // namespace
@@ -45,11 +69,22 @@ rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_
   });
 }
 
+rf_status rf_comm_split(rf_comm* comm, int color, int key, const rf_comm_options* options,
+                        rf_comm** out_comm) {
+  if (out_comm != nullptr) *out_comm = nullptr;
+  return to_status(__func__, [&] { split(require(comm, "comm"), color, key, options, out_comm); });
+}
+
+rf_status rf_comm_dup(rf_comm* comm, const rf_comm_options* options, rf_comm** out_comm) {
+  if (out_comm != nullptr) *out_comm = nullptr;
+  return to_status(__func__, [&] { split(require(comm, "comm"), 0, 0, options, out_comm); });
+}
+
 rf_status rf_comm_shrink(rf_comm* comm, const rf_shrink_options* options, rf_comm** out_comm) {
   return to_status(__func__, [&] {
     const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
-    rf::comm::Shrunk shrunk = require(comm, "comm").shrink(options);
+    rf::comm::Joined shrunk = require(comm, "comm").shrink(options);
     *out_comm = new rf_comm(std::move(shrunk.request), std::move(shrunk.membership));
   });
 }

@@ -34,10 +34,12 @@ Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membe
   const algorithms::Topology topology{size(), board.count_cores(),
                                       transport ? transport->max_message_bytes() : kLoneChunkBytes};
   planner_.emplace(rank(), topology, settings);
-  engine_.emplace(board, std::move(transport), topology.is_crowded(), origin_.on_wait, nullptr);
+  engine_.emplace(board, std::move(transport), topology.is_crowded(), origin_.on_wait,
+                  observe::make_observer(
+                      origin_.outputs, {membership_->memory_id(), rank(), origin_.original_ranks}));
   queue_ = std::make_shared<async::Queue>(
       async::Queue::Setup{*engine_, board, membership_->memory_owner(), topology.is_crowded(),
-                          origin_.on_wait, settings});
+                          origin_.on_wait, settings, origin_.original_ranks});
   log_line(settings, LogLevel::kInfo, rank(),
            fmt::format("joined {} ranks on {} cores; algorithm {}, protocol {}", size(),
                        topology.cores, kAlgorithmNames[static_cast<size_t>(settings.algorithm)],
@@ -165,7 +167,7 @@ void Communicator::finalize() {
   queue_->seal({RF_ERROR_INVALID_ARGUMENT, "comm has been finalized"});
 }
 
-Shrunk Communicator::shrink(const rf_shrink_options* options) {
+Joined Communicator::shrink(const rf_shrink_options* options) {
   queue_->check_open();
   const engine::Board& board = membership_->board();
   if (board.own().is_gone()) throw_invalid("comm has been finalized");

@@ -26,7 +26,7 @@ class Communicator {
   // pair with the peers' current one. The queue has been found usable.
   void refuse_collective();
   void finalize();
-  [[nodiscard]] Shrunk shrink(const rf_shrink_options* options);
+  [[nodiscard]] Joined shrink(const rf_shrink_options* options);
 
   // These two may overlap other calls. The first is safe in a signal handler, and is false in a
   // forked child. The second gives null while the communicator works.

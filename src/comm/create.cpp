@@ -7,10 +7,7 @@
 namespace rf::comm {
 namespace {
 
-JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
-                         const rf_comm_options* given) {
-  const rf_comm_options options = read_options(given);
-  Settings settings = read_settings();
+Settings configure(const rf_comm_options& options, Settings settings = read_settings()) {
   settings.timeout = parse_timeout(options.timeout_seconds, settings.timeout);
   if (options.algorithm != nullptr) {
     settings.algorithm = parse_algorithm(options.algorithm, "options.algorithm");
@@ -18,7 +15,18 @@ JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
   if (options.protocol != nullptr) {
     settings.protocol = parse_protocol(options.protocol, "options.protocol");
   }
-  return {key, rank, size, settings, {options.on_wait, options.on_wait_context}};
+  return settings;
+}
+
+JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
+                         const rf_comm_options* given) {
+  const rf_comm_options options = read_options(given);
+  return {.key = key,
+          .rank = rank,
+          .size = size,
+          .settings = configure(options),
+          .on_wait = {options.on_wait, options.on_wait_context},
+          .outputs = observe::open_outputs(rank)};
 }
 
 }  // namespace
@@ -38,6 +46,27 @@ JoinRequest request_from_environment(const rf_comm_options* options) {
   JoinRequest request = make_request(launch->key, launch->rank, launch->size, options);
   request.is_gone = [environment = *launch](int rank) { return environment.has_exited(rank); };
   return request;
+}
+
+JoinRequest with_options(JoinRequest parent, const rf_comm_options* options) {
+  const rf_comm_options given = read_options(options);
+  parent.settings = configure(given, parent.settings);
+  if (given.on_wait != nullptr) parent.on_wait = {given.on_wait, given.on_wait_context};
+  return parent;
+}
+
+JoinRequest request_for_child(const JoinRequest& parent, std::span<const int> members,
+                              std::string_view purpose) {
+  JoinRequest child = parent;
+  child.key = parent.key.derive(purpose);
+  child.rank = static_cast<int>(std::ranges::find(members, parent.rank) - members.begin());
+  child.size = static_cast<int>(members.size());
+  child.is_gone = nullptr;
+  child.original_ranks.assign(members.begin(), members.end());
+  if (!parent.original_ranks.empty()) {
+    for (int& rank : child.original_ranks) rank = parent.original_ranks[rank];
+  }
+  return child;
 }
 
 }  // namespace rf::comm

@@ -10,4 +10,12 @@ namespace rf::comm {
 
 [[nodiscard]] JoinRequest request_from_environment(const rf_comm_options* options);
 
+// For a split: what options leave open stays as it is in parent.
+[[nodiscard]] JoinRequest with_options(JoinRequest parent, const rf_comm_options* options);
+
+// members are ranks of the parent, in their new order, and include this one. purpose tells the
+// child from all others of the job.
+[[nodiscard]] JoinRequest request_for_child(const JoinRequest& parent, std::span<const int> members,
+                                            std::string_view purpose);
+
 }  // namespace rf::comm

@@ -7,6 +7,7 @@
 #include "bootstrap/job_key.hpp"
 #include "comm/membership.hpp"
 #include "engine/patience.hpp"
+#include "observe/observers.hpp"
 
 namespace rf::comm {
 
@@ -16,8 +17,16 @@ struct JoinRequest {
   int size;
   Settings settings;
   engine::WaitCallback on_wait;
+  observe::Outputs outputs{};
   // Optional: whether a rank is known, by other means, to be gone. It may throw to end the wait.
   std::function<bool(int rank)> is_gone{};
+  // After a split or a shrink: who each rank is in the communicator with which it all began.
+  std::vector<int> original_ranks{};
+};
+
+struct Joined {
+  JoinRequest request;
+  std::unique_ptr<Membership> membership;
 };
 
 // Returns once all ranks have joined.

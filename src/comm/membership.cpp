@@ -31,8 +31,7 @@ Membership::Membership(const os::Descriptor& memory, uint64_t memory_id, int ran
       memory_(mapping_->data()),
       board_(memory_ + kBoardOffset, rank, size),
       lifeline_(std::in_place, board_.own().lifeline) {
-  board_.own().allowed_cpus = allowed_cpus();
-  board_.own().presence.store(engine::Presence::kJoined);
+  show_presence();
 }
 
 Membership::Membership()
@@ -40,6 +39,10 @@ Membership::Membership()
           std::make_shared<std::vector<PrivateLines>>(transport_offset(1) / sizeof(PrivateLines))),
       memory_(reinterpret_cast<std::byte*>(private_memory_->data())),
       board_(memory_ + kBoardOffset, 0, 1) {
+  show_presence();
+}
+
+void Membership::show_presence() const {
   board_.own().allowed_cpus = allowed_cpus();
   board_.own().presence.store(engine::Presence::kJoined);
 }

@@ -45,6 +45,7 @@ class Membership {
   [[nodiscard]] bool is_formed() const;
 
  private:
+  void show_presence() const;
   void settle(int32_t outcome) const;
   [[nodiscard]] std::atomic<int32_t>& outcome() const;
 

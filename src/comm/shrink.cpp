@@ -1,6 +1,7 @@
 #include "comm/shrink.hpp"
 
 #include "base/options.hpp"
+#include "comm/create.hpp"
 #include "engine/diagnosis.hpp"
 
 namespace rf::comm {
@@ -32,7 +33,7 @@ ShrinkRequest read_shrink_options(const rf_shrink_options* given, int size,
   return request;
 }
 
-Shrunk Shrinker::run(const ShrinkRequest& request) {
+Joined Shrinker::run(const ShrinkRequest& request) {
   if (final_error_) throw Error(*final_error_);
   aborts_before_ = parent_.board().own().aborts.load();
   engine::Patience patience(request.timeout, origin_.on_wait, parent_.board().rank());
@@ -41,7 +42,7 @@ Shrunk Shrinker::run(const ShrinkRequest& request) {
     const bool takes_part = ballot.result() == Ballot::Result::kOpen;
     if (takes_part) vote(ballot, request, patience);
     if (ballot.result() == Ballot::Result::kDecided) {
-      if (std::optional<Shrunk> shrunk = create(ballot.members(), request.timeout)) {
+      if (std::optional<Joined> shrunk = create(ballot.members(), request.timeout)) {
         final_error_ = Error(RF_ERROR_INVALID_ARGUMENT, "comm has already been shrunk");
         return *std::move(shrunk);
       }
@@ -109,19 +110,16 @@ Shrinker::Census Shrinker::take_census(const Ballot& ballot) const {
 }
 
 // Empty if a member dropped out, and the rest should vote again.
-std::optional<Shrunk> Shrinker::create(const std::vector<int>& members, Duration timeout) {
+std::optional<Joined> Shrinker::create(const std::vector<int>& members, Duration timeout) {
   const engine::Board& board = parent_.board();
-  const auto place = std::ranges::find(members, board.rank());
-  if (place == members.end()) withdraw(excluded_error(board.rank()));
+  if (!std::ranges::binary_search(members, board.rank())) withdraw(excluded_error(board.rank()));
 
   const Ballot next = parent_.ballot(round_);
-  Shrunk shrunk{origin_, nullptr};
   // Communicators of one job share a key, but not their memory.
-  shrunk.request.key = origin_.key.derive(fmt::format("shrink {} {}", parent_.memory_id(), round_));
-  shrunk.request.rank = static_cast<int>(place - members.begin());
-  shrunk.request.size = static_cast<int>(members.size());
+  const JoinRequest child =
+      request_for_child(origin_, members, fmt::format("shrink {} {}", parent_.memory_id(), round_));
 
-  JoinRequest attempt = shrunk.request;
+  JoinRequest attempt = child;
   // A deadline that only had to tell present ranks from absent ones may be too short for this.
   attempt.settings.timeout = std::max<Duration>(timeout, std::chrono::seconds(2));
   attempt.is_gone = [&](int member) {
@@ -131,8 +129,7 @@ std::optional<Shrunk> Shrinker::create(const std::vector<int>& members, Duration
     return board.record(rank).is_gone() || next.has_arrived(rank) || next.is_excluded(rank);
   };
   try {
-    shrunk.membership = join(attempt);
-    return shrunk;
+    return Joined{child, join(attempt)};
   } catch (const Error& error) {
     if (error.status() == RF_ERROR_ABORTED && error.ranks() == std::vector{attempt.rank}) {
       withdraw(engine::abort_error(board.rank()));

@@ -15,11 +15,6 @@ struct ShrinkRequest {
 [[nodiscard]] ShrinkRequest read_shrink_options(const rf_shrink_options* given, int size,
                                                 Duration default_timeout);
 
-struct Shrunk {
-  JoinRequest request;
-  std::unique_ptr<Membership> membership;
-};
-
 // One rank's part in all attempts to shrink one communicator.
 class Shrinker {
  public:
@@ -28,7 +23,7 @@ class Shrinker {
       : parent_(parent), origin_(origin) {}
 
   // May be tried again after RF_ERROR_NO_QUORUM or RF_ERROR_ABORTED.
-  [[nodiscard]] Shrunk run(const ShrinkRequest& request);
+  [[nodiscard]] Joined run(const ShrinkRequest& request);
 
  private:
   struct Census {
@@ -39,7 +34,7 @@ class Shrinker {
 
   void vote(const Ballot& ballot, const ShrinkRequest& request, engine::Patience& patience);
   [[nodiscard]] Census take_census(const Ballot& ballot) const;
-  [[nodiscard]] std::optional<Shrunk> create(const std::vector<int>& members, Duration timeout);
+  [[nodiscard]] std::optional<Joined> create(const std::vector<int>& members, Duration timeout);
   [[nodiscard]] Error no_quorum_error(const Ballot& ballot) const;
   [[nodiscard]] bool was_aborted() const;
   [[noreturn]] void withdraw(const Error& error);

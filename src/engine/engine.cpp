@@ -9,7 +9,8 @@ namespace {
 
 Activity activity_of(const Task& task) {
   const Plan& plan = *task.plan;
-  return {.name = collective_name(plan.signature.collective()),
+  return {.identity = &task,
+          .name = collective_name(plan.signature.collective()),
           .bytes = std::max(plan.send_bytes, plan.recv_bytes),
           .number = task.cursor.number,
           .signature = &plan.signature,
@@ -17,8 +18,11 @@ Activity activity_of(const Task& task) {
 }
 
 Activity activity_of(const Transfer& transfer) {
-  return {
-      .name = transfer.name(), .bytes = transfer.bytes, .peer = transfer.peer, .tag = transfer.tag};
+  return {.identity = &transfer,
+          .name = transfer.name(),
+          .bytes = transfer.bytes,
+          .peer = transfer.peer,
+          .tag = transfer.tag};
 }
 
 }  // namespace

@@ -9,8 +9,9 @@ namespace rf::engine {
 
 // A collective, a send or a receive.
 struct Activity {
-  const char* name;  // Such as "all_reduce" or "recv". Lasts for good, as does algorithm.
-  size_t bytes;      // Of this rank's larger buffer.
+  const void* identity;  // Tells it from the others that are under way.
+  const char* name;      // Such as "all_reduce" or "recv". Lasts for good, as does algorithm.
+  size_t bytes;          // Of this rank's larger buffer.
 
   // Of a collective; otherwise 0 and null.
   uint64_t number = 0;

@@ -43,15 +43,13 @@ class Descriptor {
 class ForkShield {
  public:
   ForkShield();
-  ForkShield(const ForkShield&) = delete;
-  ForkShield& operator=(const ForkShield&) = delete;
-  ~ForkShield();
 
   // At most once for each shield. Keeps errno.
   [[nodiscard]] Descriptor adopt(int number) const;
 
  private:
   HomeProcess home_;
+  ForkPause pause_;
 };
 
 }  // namespace rf::os

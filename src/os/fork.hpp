@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
 namespace rf::os {
 
@@ -22,6 +23,18 @@ class HomeProcess {
 
  private:
   uint32_t forks_;
+};
+
+// Forks wait while one exists.
+class ForkPause {
+ public:
+  ForkPause();
+  ForkPause(const ForkPause&) = delete;
+  ForkPause& operator=(const ForkPause&) = delete;
+  ~ForkPause();
+
+  // The descriptors that a forked child closes at once.
+  [[nodiscard]] std::vector<int>& closed_in_child() const;
 };
 
 // The process's one T. A child gets a new one, since its parent's may have been locked at the fork.

@@ -1,0 +1,96 @@
+#include "comm/split.hpp"
+
+#include <algorithm>
+
+#include "comm/create.hpp"
+#include "engine/diagnosis.hpp"
+
+namespace rf::comm {
+namespace {
+
+// The ranks of parent that have the same color, in their new order.
+std::vector<int> find_members(Communicator& parent, const SplitRequest& request) {
+  struct Wish {
+    int32_t color;
+    int32_t key;
+  };
+  const Wish own{request.color, request.key};
+  std::vector<Wish> wishes(parent.size());
+  parent.run(CollectiveCall{.collective = Collective::kSplit,
+                            .send = &own,
+                            .recv = wishes.data(),
+                            .count = sizeof own,
+                            .dtype = RF_BYTE});
+  std::vector<int> members;
+  for (int rank = 0; rank < parent.size(); ++rank) {
+    if (wishes[rank].color == own.color) members.push_back(rank);
+  }
+  std::ranges::sort(members, {}, [&](int rank) { return std::pair(wishes[rank].key, rank); });
+  return members;
+}
+
+// Turns the error of a join, which knows only the new ranks, into one about the parent's.
+Error explain(const Error& error, const engine::Board& board, const std::vector<int>& members,
+              const SplitRequest& request, uint64_t call) {
+  std::vector<int> blamed;
+  for (const int member : error.ranks()) blamed.push_back(members.at(member));
+  std::ranges::sort(blamed);
+  const auto saying = [&](const std::string& text) {
+    return Error(error.status(), fmt::format("call {}: {}", call, text), blamed, call);
+  };
+  switch (error.status()) {
+    case RF_ERROR_ABORTED:
+      return engine::abort_error(blamed.at(0));
+    case RF_ERROR_TIMEOUT:
+      return saying(fmt::format("comm_split() timed out waiting for {} to join color {}",
+                                describe_ranks(blamed), request.color));
+    case RF_ERROR_MISMATCH:
+      return saying(fmt::format(
+          "in the communicator of color {}, whose rank 0 is rank {} here{}, {}", request.color,
+          members[0],
+          blamed.empty() ? "" : fmt::format(" and rank {} is rank {}", error.ranks()[0], blamed[0]),
+          error.what()));
+    case RF_ERROR_PEER_LOST:
+      break;
+    default:
+      blamed = {board.rank()};
+      return saying(fmt::format("comm_split() failed on rank {}: {}", board.rank(), error.what()));
+  }
+  // A rank that gave up has said why, and that explains more than the exits that follow.
+  for (const int rank : blamed) {
+    if (std::optional<Error> failure = board.record(rank).failure.read())
+      return *std::move(failure);
+    if (board.record(rank).aborts.load() != 0) return engine::abort_error(rank);
+  }
+  return saying(fmt::format("{} exited or gave up inside comm_split()", describe_ranks(blamed)));
+}
+
+}  // namespace
+
+std::optional<Joined> split(Communicator& parent, const SplitRequest& request) {
+  const std::vector<int> members = find_members(parent, request);
+  if (request.color < 0) return std::nullopt;
+
+  const engine::Board& board = parent.membership().board();
+  const uint64_t call = board.own().entered.load();
+  // Communicators of one job share a key, but not their memory.
+  const JoinRequest child = request_for_child(
+      request.origin, members,
+      fmt::format("split {} {} {}", parent.membership().memory_id(), call, request.color));
+
+  JoinRequest attempt = child;
+  attempt.is_gone = [&](int member) {
+    if (board.own().aborts.load() != 0) throw engine::abort_error(child.rank);
+    board.find_the_dead_if_due(coarse_now());
+    const engine::RankRecord& record = board.record(members[member]);
+    return record.is_gone() || record.failure.is_published() || record.aborts.load() != 0;
+  };
+  try {
+    return Joined{child, join(attempt)};
+  } catch (const Error& error) {
+    // This also tells the members that are still waiting.
+    throw Error(parent.queue()->fail(explain(error, board, members, request, call)));
+  }
+}
+
+}  // namespace rf::comm
