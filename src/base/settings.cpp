@@ -12,6 +12,7 @@
 
 #include "base/cancellation.hpp"
 #include "base/error.hpp"
+#include "base/signature.hpp"
 
 namespace rf {
 namespace {
@@ -64,7 +65,6 @@ std::string_view environment_value(const char* variable) {
 Settings read_settings() {
   Settings settings;
   read_choice("RANKFOLD_TRANSPORT", kTransportNames, settings.transport);
-  read_choice("RANKFOLD_ALGORITHM", kAlgorithmNames, settings.algorithm);
   read_choice("RANKFOLD_PROTOCOL", kProtocolNames, settings.protocol);
   read_choice("RANKFOLD_LOG", kLogLevelNames, settings.log);
   read_timeout(settings.timeout);
@@ -82,8 +82,10 @@ int read_thread_setting() {
   return threads;
 }
 
-Algorithm parse_algorithm(std::string_view text, std::string_view source) {
-  return parse_choice<Algorithm>(text, source, kAlgorithmNames);
+uint64_t checksum_of(std::string_view text) {
+  uint64_t checksum = 0;
+  for (const char letter : text) checksum = scramble(checksum ^ static_cast<uint8_t>(letter));
+  return checksum;
 }
 
 Protocol parse_protocol(std::string_view text, std::string_view source) {

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
 
 #include "base/clock.hpp"
@@ -16,34 +18,39 @@ inline constexpr int kMaxThreads = 256;
 enum class TransportChoice : uint8_t { kAuto, kShm };
 inline constexpr std::array kTransportNames = {"auto", "shm"};
 
-enum class Algorithm : uint8_t { kAuto, kOneShot, kTwoShot };
-inline constexpr std::array kAlgorithmNames = {"auto", "one_shot", "two_shot"};
-
 enum class Protocol : uint8_t { kAuto, kLl, kLl128, kSimple };
 inline constexpr std::array kProtocolNames = {"auto", "ll", "ll128", "simple"};
 
 enum class LogLevel : uint8_t { kOff, kError, kInfo };
 inline constexpr std::array kLogLevelNames = {"off", "error", "info"};
 
+struct Tuning;
+
 struct Settings {
   TransportChoice transport = TransportChoice::kAuto;
-  Algorithm algorithm = Algorithm::kAuto;
   Protocol protocol = Protocol::kAuto;
   LogLevel log = LogLevel::kOff;
   Duration timeout = std::chrono::minutes(10);  // Or kForever.
+  // The list that forces and excludes algorithms, in one spelling for each meaning.
+  std::string algorithm = "auto";
+  bool relaxed = false;
+  std::shared_ptr<const Tuning> tuning{};  // Or null.
 };
 
 // The value of an environment variable; empty if it is not set.
 [[nodiscard]] std::string_view environment_value(const char* variable);
 
-// Reads RANKFOLD_TRANSPORT, _ALGORITHM, _PROTOCOL, _LOG and _TIMEOUT. An empty one counts as unset.
+// Reads the variables that name no algorithm; algorithms::configure adds the others. An empty one
+// counts as unset.
 [[nodiscard]] Settings read_settings();
 
 // RANKFOLD_THREADS, or 0 for auto.
 [[nodiscard]] int read_thread_setting();
 
-// Each throws an error that names source and lists the valid values.
-[[nodiscard]] Algorithm parse_algorithm(std::string_view text, std::string_view source);
+// By which ranks compare their settings.
+[[nodiscard]] uint64_t checksum_of(std::string_view text);
+
+// Throws an error that names source and lists the valid values.
 [[nodiscard]] Protocol parse_protocol(std::string_view text, std::string_view source);
 
 // A timeout_seconds field of the C ABI: positive, 0 for fallback, or RF_NO_TIMEOUT.

@@ -20,12 +20,25 @@ namespace rf::bootstrap {
 
 inline constexpr std::string_view kGatePurpose = "gate";
 
+// The settings that all ranks must share.
+struct Terms {
+  struct Summary {
+    uint64_t checksum;
+    std::array<char, 120> text;  // For messages. Padded with zero bytes, if there is room.
+  };
+
+  uint32_t protocol;
+  uint32_t relaxed;
+  Summary algorithm;
+  Summary tuning;
+};
+
 struct Hello {
   uint32_t version;
   int32_t rank;
   int32_t size;
-  uint16_t algorithm;
-  uint16_t protocol;
+  uint32_t reserved = 0;
+  Terms terms{};
 };
 
 struct Verdict {

@@ -1,5 +1,6 @@
 #include "comm/create.hpp"
 
+#include "algorithms/configure.hpp"
 #include "base/options.hpp"
 #include "bootstrap/launch_environment.hpp"
 #include "bootstrap/unique_id.hpp"
@@ -7,24 +8,13 @@
 namespace rf::comm {
 namespace {
 
-Settings configure(const rf_comm_options& options, Settings settings = read_settings()) {
-  settings.timeout = parse_timeout(options.timeout_seconds, settings.timeout);
-  if (options.algorithm != nullptr) {
-    settings.algorithm = parse_algorithm(options.algorithm, "options.algorithm");
-  }
-  if (options.protocol != nullptr) {
-    settings.protocol = parse_protocol(options.protocol, "options.protocol");
-  }
-  return settings;
-}
-
 JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
                          const rf_comm_options* given) {
   const rf_comm_options options = read_options(given);
   return {.key = key,
           .rank = rank,
           .size = size,
-          .settings = configure(options),
+          .settings = algorithms::configure(options),
           .on_wait = {options.on_wait, options.on_wait_context},
           .outputs = observe::open_outputs(rank)};
 }
@@ -50,7 +40,7 @@ JoinRequest request_from_environment(const rf_comm_options* options) {
 
 JoinRequest with_options(JoinRequest parent, const rf_comm_options* options) {
   const rf_comm_options given = read_options(options);
-  parent.settings = configure(given, parent.settings);
+  parent.settings = algorithms::configure(given, parent.settings);
   if (given.on_wait != nullptr) parent.on_wait = {given.on_wait, given.on_wait_context};
   return parent;
 }

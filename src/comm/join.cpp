@@ -4,6 +4,7 @@
 
 #include "bootstrap/gate.hpp"
 #include "bootstrap/knock.hpp"
+#include "comm/terms.hpp"
 
 namespace rf::comm {
 namespace {
@@ -19,8 +20,7 @@ constexpr uint32_t kVersion = RF_VERSION_MAJOR << 20 | RF_VERSION_MINOR << 10 | 
 constexpr Duration kLingerTime = std::chrono::seconds(1);
 
 Hello make_hello(const JoinRequest& request) {
-  return {kVersion, request.rank, request.size, static_cast<uint16_t>(request.settings.algorithm),
-          static_cast<uint16_t>(request.settings.protocol)};
+  return {kVersion, request.rank, request.size, 0, make_terms(request.settings)};
 }
 
 std::optional<Error> find_disagreement(const Hello& host, const Hello& guest) {
@@ -31,9 +31,6 @@ std::optional<Error> find_disagreement(const Hello& host, const Hello& guest) {
                              host_value, guest.rank, guest_value),
                  nameable ? std::vector{guest.rank} : std::vector<int>());
   };
-  const auto name = [](const auto& names, size_t index) {
-    return index < names.size() ? names[index] : "?";
-  };
   const auto release = [](uint32_t version) {
     return fmt::format("{}.{}.{}", version >> 20, version >> 10 & 1023, version & 1023);
   };
@@ -43,13 +40,8 @@ std::optional<Error> find_disagreement(const Hello& host, const Hello& guest) {
   if (guest.size != host.size || guest.rank < 0 || guest.rank >= host.size) {
     return differ("size of the communicator", host.size, guest.size);
   }
-  if (guest.algorithm != host.algorithm) {
-    return differ("algorithm", name(kAlgorithmNames, host.algorithm),
-                  name(kAlgorithmNames, guest.algorithm));
-  }
-  if (guest.protocol != host.protocol) {
-    return differ("protocol", name(kProtocolNames, host.protocol),
-                  name(kProtocolNames, guest.protocol));
+  if (const std::optional<Difference> difference = find_difference(host.terms, guest.terms)) {
+    return differ(difference->what, difference->first, difference->second);
   }
   return std::nullopt;
 }

@@ -13,7 +13,7 @@ namespace rf::bootstrap {
 namespace {
 
 constexpr Duration kTick = std::chrono::milliseconds(2);
-constexpr Hello kHello{1, 1, 2, 0, 0};
+constexpr Hello kHello{1, 1, 2};
 constexpr uint64_t kMemoryId = 77;
 
 JobKey random_key() {
