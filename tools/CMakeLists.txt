@@ -8,6 +8,7 @@ target_include_directories(rankfold_tool_run PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(rankfold_tool_run PUBLIC rankfold_bootstrap PRIVATE Threads::Threads)
 
 add_subdirectory(bench)
+add_subdirectory(catalogue)
 add_subdirectory(tensor)
 
 add_executable(rankfold_cli main.cpp info/command.cpp run/command.cpp)
