@@ -15,6 +15,7 @@ add_executable(rankfold_cli main.cpp info/command.cpp run/command.cpp)
 set_target_properties(rankfold_cli PROPERTIES OUTPUT_NAME rankfold)
 # Nothing here is hot, and both header libraries are slow to optimise.
 target_compile_options(rankfold_cli PRIVATE -O1)
-target_link_libraries(rankfold_cli PRIVATE rankfold rankfold_kernels rankfold_tool_bench
+target_link_libraries(rankfold_cli PRIVATE rankfold rankfold_kernels rankfold_proof
+                                           rankfold_tool_bench
                                            rankfold_tool_run rankfold_tool_tensor CLI11::CLI11
                                            nlohmann_json::nlohmann_json)

@@ -103,7 +103,8 @@ class Node {
     if (!json_.is_array()) reject("an array");
     std::vector<Node> nodes;
     nodes.reserve(json_.size());
-    for (const Json& item : json_) nodes.emplace_back(item, fmt::format("{}[{}]", name_, nodes.size()));
+    for (const Json& item : json_)
+      nodes.emplace_back(item, fmt::format("{}[{}]", name_, nodes.size()));
     return nodes;
   }
 
@@ -197,7 +198,8 @@ std::string format_tuning(std::span<const TuningRule> rules, std::string_view ab
     lines += (lines.empty() ? "\n    " : ",\n    ") + format_rule(rule);
   }
   return fmt::format(
-      "{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"about\": {},\n  \"rules\": [{}\n  ]\n}}\n",
+      "{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"about\": {},\n  \"rules\": [{}\n  "
+      "]\n}}\n",
       kFormat, kVersion, Json(about).dump(), lines);
 }
 

@@ -40,10 +40,10 @@ Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membe
   queue_ = std::make_shared<async::Queue>(
       async::Queue::Setup{*engine_, board, membership_->memory_owner(), topology.is_crowded(),
                           origin_.on_wait, settings, origin_.original_ranks});
-  log_line(settings, LogLevel::kInfo, rank(),
-           fmt::format("joined {} ranks on {} cores; algorithm {}, protocol {}", size(),
-                       topology.cores, kAlgorithmNames[static_cast<size_t>(settings.algorithm)],
-                       kProtocolNames[static_cast<size_t>(settings.protocol)]));
+  log_line(
+      settings, LogLevel::kInfo, rank(),
+      fmt::format("joined {} ranks on {} cores; algorithm {}, protocol {}", size(), topology.cores,
+                  settings.algorithm, kProtocolNames[static_cast<size_t>(settings.protocol)]));
 }
 
 Communicator::~Communicator() {

@@ -71,9 +71,9 @@ std::string describe_step(const Schedule& schedule, const Step& step) {
 }
 
 std::string describe_schedule(const Schedule& schedule) {
-  std::string text =
-      fmt::format("{} round{}, chunks of {} bytes, {} bytes of scratch\nstep  lag\n", schedule.rounds,
-                  schedule.rounds == 1 ? "" : "s", schedule.chunk_bytes, schedule.scratch_bytes);
+  std::string text = fmt::format("{} round{}, chunks of {} bytes, {} bytes of scratch\nstep  lag\n",
+                                 schedule.rounds, schedule.rounds == 1 ? "" : "s",
+                                 schedule.chunk_bytes, schedule.scratch_bytes);
   for (size_t index = 0; index < schedule.steps.size(); ++index) {
     const Step& step = schedule.steps[index];
     text += fmt::format("{:>4} {:>4}  {}\n", index, step.lag, describe_step(schedule, step));

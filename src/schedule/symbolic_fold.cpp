@@ -57,7 +57,8 @@ Run SymbolicFold::fold(const Step& step, const Part& part, std::span<RunReader* 
   if (step.action == Action::kComplete && step.terms != expressions_.terms(expression)) {
     throw_flaw("it claims {} terms, but folds {}", step.terms, expressions_.terms(expression));
   }
-  return {step.action == Action::kCombine ? Form::kPartial : Form::kFinal, expression, offset, bytes};
+  return {step.action == Action::kCombine ? Form::kPartial : Form::kFinal, expression, offset,
+          bytes};
 }
 
 }  // namespace rf::schedule

@@ -99,8 +99,9 @@ void SymbolicMemory::read_input(Range range, Runs& runs) const {
       const size_t offset = place - form.shift;
       if (run.form != Form::kInput || std::cmp_not_equal(run.expression, rank_) ||
           run.offset != offset) {
-        throw_flaw("in place, it reads byte {} of the input after byte {} of the output replaced it",
-                   offset, place);
+        throw_flaw(
+            "in place, it reads byte {} of the input after byte {} of the output replaced it",
+            offset, place);
       }
     });
   }
@@ -166,7 +167,8 @@ void SymbolicMemory::check_write_in_place(const Part& part, Chunk chunk, bool is
   for (const InPlace& form : duty_.in_place) {
     if (part.source.region == Region::kInput) {
       const auto source = static_cast<ptrdiff_t>(schedule_.locate(part.source, chunk));
-      const ptrdiff_t distance = std::abs(source + form.shift - static_cast<ptrdiff_t>(sink.offset));
+      const ptrdiff_t distance =
+          std::abs(source + form.shift - static_cast<ptrdiff_t>(sink.offset));
       if (distance == 0 && is_copy) continue;
       if (distance != 0 && std::cmp_less(distance, chunk.bytes)) {
         throw_flaw("in place, its source and its sink overlap in part");

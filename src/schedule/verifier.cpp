@@ -78,7 +78,8 @@ struct Rank {
 // Clocks cost a word for each rank and message, so they are kept only where a check needs them.
 bool needs_clocks(const Specification& specification, std::span<const Schedule> schedules) {
   const auto has_empty_result = [](const Duty& duty) {
-    return std::ranges::any_of(duty.output, [](const Result& each) { return each.output.bytes == 0; });
+    return std::ranges::any_of(duty.output,
+                               [](const Result& each) { return each.output.bytes == 0; });
   };
   return std::ranges::any_of(schedules, &Schedule::overwrites_after_reads) ||
          std::ranges::any_of(specification.duties, has_empty_result);
@@ -222,7 +223,8 @@ class Simulation {
     }
     if (step.action == Action::kFold) rank.memory.expect_scales(operands_.size());
     fold_.compute(step, part, chunk.bytes, operands_, result_);
-    if (part.sink) rank.memory.write(part, chunk, result_, step.action == Action::kCopy, rank.clock);
+    if (part.sink)
+      rank.memory.write(part, chunk, result_, step.action == Action::kCopy, rank.clock);
   }
 
   void send(Rank& rank, const Step& step, Chunk chunk, Message message) {
@@ -244,7 +246,8 @@ class Simulation {
     for (const int peer : rank.schedule.ranks(step.to)) {
       uint32_t* const read_at = lends ? &reading_times_.emplace_back(0) : nullptr;
       if (lends) {
-        rank.memory.lend(rank.schedule.locate(parts[0].source, chunk), {chunk.bytes, peer, read_at});
+        rank.memory.lend(rank.schedule.locate(parts[0].source, chunk),
+                         {chunk.bytes, peer, read_at});
       }
       queue(rank.number, peer).push_back({shared, read_at});
       wake(peer, rank.number);

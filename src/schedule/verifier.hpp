@@ -1,7 +1,7 @@
 // Proves the schedules of one call, by running all of them on symbols as the engine would on data.
 //
-// Each rank takes its steps in a fixed order, over queues that keep order. So one run stands for all
-// timings: they end in the same state, and longer queues can only help.
+// Each rank takes its steps in a fixed order, over queues that keep order. So one run stands for
+// all timings: they end in the same state, and longer queues can only help.
 #pragma once
 
 #include <optional>

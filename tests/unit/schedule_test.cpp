@@ -201,8 +201,14 @@ TEST(Verifier, ChecksTheOutput) {
   EXPECT_VERDICT("wrong offset", {kPermute, 1}, then(copy(input(), 0, 32), copy(output(), 32, 32)));
   EXPECT_VERDICT("the input x0 at offset 0, which does not have each of the right inputs",
                  {kPermute}, copy(input(), 0, kChunk));
-  EXPECT_VERDICT("not zeros", {.collective = kPermute, .ranks = 1, .pattern = Pattern::kRagged},
-                 copy(input(), 0, kChunk));
+  // Of three ragged ranks, the last sends to the first and receives nothing.
+  EXPECT_VERDICT("rank 2: byte 0 of the output holds the input x2 at offset 0, not zeros",
+                 {.collective = kPermute, .ranks = 3, .pattern = Pattern::kRagged},
+                 [](Builder& builder) {
+                   if (builder.rank() == 0) return builder.receive(2, output(), kChunk);
+                   if (builder.rank() == 2) builder.send(input(), builder.only(0), kChunk);
+                   builder.copy(input(), output(), kChunk);
+                 });
 }
 
 TEST(Verifier, ChecksScratch) {
@@ -276,7 +282,8 @@ TEST(Verifier, HoldsSchedulesToTheirPromiseToLenders) {
 TEST(Verifier, ChecksTheOrderOfFolds) {
   const Setting rotated{.ranks = 3, .order = Order::kRotated};
   EXPECT_VERDICT("proven", {.ranks = 3}, complete_in({0, 1, 2}));
-  EXPECT_VERDICT("((x1+x0)+x2) at offset 0, not the canonical", {.ranks = 3}, complete_in({1, 0, 2}));
+  EXPECT_VERDICT("((x1+x0)+x2) at offset 0, not the canonical", {.ranks = 3},
+                 complete_in({1, 0, 2}));
   EXPECT_VERDICT("proven", rotated, complete_in({1, 2, 0}));
   EXPECT_VERDICT("another rank folds otherwise", rotated, complete_in_order([](int rank) {
                    return std::vector{rank, (rank + 1) % 3, (rank + 2) % 3};
@@ -321,15 +328,18 @@ TEST(Verifier, ChecksTheFormsOfResults) {
                  {.spoil = with_step(0, Action::kCopy)}, build);
   EXPECT_VERDICT("must be a partial result, but is the final",
                  {.spoil = with_step(0, Action::kComplete, 1)}, build);
-  EXPECT_VERDICT("expects partial results", {.growth = 2, .spoil = with_step(0, Action::kCopy)}, build);
+  EXPECT_VERDICT("expects partial results", {.growth = 2, .spoil = with_step(0, Action::kCopy)},
+                 build);
   EXPECT_VERDICT("must be an input", {.spoil = with_step(1, Action::kFold)}, build);
   EXPECT_VERDICT("partial result to the output", {.spoil = with_step(1, Action::kCombine)}, build);
-  EXPECT_VERDICT("claims 3 terms, but folds 2", {.spoil = with_step(1, Action::kComplete, 3)}, build);
+  EXPECT_VERDICT("claims 3 terms, but folds 2", {.spoil = with_step(1, Action::kComplete, 3)},
+                 build);
   EXPECT_VERDICT("not a final result", {.ranks = 1},
                  [](Builder& builder) { builder.copy(input(), output(), kChunk); });
   EXPECT_VERDICT("wider than its elements", {.ranks = 1, .growth = 2}, [](Builder& builder) {
     const Place partial = builder.scratch();
-    builder.add({.action = Action::kCombine}, {.bytes = kChunk, .source = input(), .sink = partial});
+    builder.add({.action = Action::kCombine},
+                {.bytes = kChunk, .source = input(), .sink = partial});
     builder.copy(partial, builder.scratch(), kChunk);
   });
   EXPECT_VERDICT("splits an element", {}, exchange_and_fold(kChunk - 1));
@@ -342,7 +352,8 @@ TEST(Verifier, ChecksTheFormsOfResults) {
 TEST(Verifier, ChecksScales) {
   EXPECT_VERDICT("without the scale of rank 0", {.has_scales = true}, exchange_and_fold());
   const auto own_scale_for_all = [](Builder& builder) {
-    for (const size_t offset : {0, 8}) builder.copy({Region::kOwnScale}, {Region::kScales, offset}, 8);
+    for (const size_t offset : {0, 8})
+      builder.copy({Region::kOwnScale}, {Region::kScales, offset}, 8);
   };
   EXPECT_VERDICT("something else for the scale", {.has_scales = true},
                  then(own_scale_for_all, exchange_and_fold()));

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "algorithms/wishes.hpp"
 #include "base/error.hpp"
 #include "base/settings.hpp"
 #include "bench/output.hpp"
@@ -129,7 +130,7 @@ void add_bench_command(CLI::App& app, int& exit_status) {
     if (!(flags->budget.seconds >= 0 && flags->budget.seconds <= kLongestBudgetSeconds)) {
       throw_invalid("--time must be from 0 to {:g} seconds", kLongestBudgetSeconds);
     }
-    if (flags->algorithm) std::ignore = parse_algorithm(*flags->algorithm, "--algorithm");
+    if (flags->algorithm) std::ignore = algorithms::Wishes(*flags->algorithm, "--algorithm");
     if (flags->protocol) std::ignore = parse_protocol(*flags->protocol, "--protocol");
     if (!flags->ranks) {
       exit_status = run_as_rank(*flags);

@@ -87,9 +87,9 @@ RankBlocks Call::blocks(int rank) const {
 }
 
 std::string Call::describe() const {
-  std::string text = fmt::format("{} ranks on {} cores, messages of at most {} bytes, {} bytes",
-                                 ranks(), shape.topology.cores, shape.topology.max_message_bytes,
-                                 shape.bytes);
+  std::string text =
+      fmt::format("{} ranks on {} cores, messages of at most {} bytes, {} bytes", ranks(),
+                  shape.topology.cores, shape.topology.max_message_bytes, shape.bytes);
   if (is_reduction(shape.collective)) {
     text += fmt::format(", elements of {}, growth {}{}", shape.element_bytes, shape.growth,
                         shape.has_scales ? ", with scales" : "");

@@ -37,6 +37,7 @@ class Meaning {
     return has_root(shape_.collective) && (is(Collective::kReduce) || receives_blocks());
   }
   [[nodiscard]] bool sends(int rank) const {
+    if (is(Collective::kPermute)) return blocks_[rank].target != algorithms::kNobody;
     return !has_root(shape_.collective) || flows_to_root() || rank == shape_.root;
   }
   [[nodiscard]] bool receives(int rank) const {
@@ -81,9 +82,10 @@ class Meaning {
       return static_cast<ptrdiff_t>(received(rank, peer).offset - sent(rank, peer).offset);
     };
     if (is_reduction(shape_.collective)) {
-      const bool overwrites_start = blocks_[rank].overwrites_start;
-      if (!overwrites_start) duty.in_place.push_back({shift_of(rank)});
-      if (overwrites_start || is(Collective::kReduceScatter)) duty.in_place.push_back({0});
+      duty.in_place.push_back({shift_of(rank)});
+      if (blocks_[rank].overwrites_start || is(Collective::kReduceScatter)) {
+        duty.in_place.push_back({0});
+      }
     } else if (sends_blocks() && receives_blocks()) {
       for (int peer = 0; peer < ranks_; ++peer) {
         if (shift_of(peer) != 0 || sent(rank, peer).bytes != received(rank, peer).bytes) return;

@@ -39,15 +39,27 @@ constexpr auto kRecipes = std::to_array<Recipe>({
     {.element_bytes = 2, .growth = 2, .has_scales = true, .is_crowded = true},
     {.count = 1, .element_bytes = 2, .growth = 2, .has_scales = true, .pattern = kRagged},
     // Too few elements for each rank to get a slice.
-    {.count = 1, .count_per_rank = 5, .is_crowded = true, .pattern = kRagged,
+    {.count = 1,
+     .count_per_rank = 5,
+     .is_crowded = true,
+     .pattern = kRagged,
      .is_for_many_ranks = true},
     {.chunks = 1, .is_crowded = true, .pattern = kMirrored},
     {.chunks = 2, .element_bytes = RF_MAX_USER_ELEMENT_SIZE, .max_message_bytes = 16 * kKiB},
-    {.chunks = 3, .element_bytes = 1, .growth = 8, .max_message_bytes = 16 * kKiB,
-     .is_crowded = true, .pattern = kRagged},
+    {.chunks = 3,
+     .element_bytes = 1,
+     .growth = 8,
+     .max_message_bytes = 16 * kKiB,
+     .is_crowded = true,
+     .pattern = kRagged},
     {.chunks = 3, .element_bytes = 12, .max_message_bytes = kKiB, .pattern = kRagged},
-    {.chunks = kManyChunks, .element_bytes = 2, .growth = 2, .has_scales = true,
-     .max_message_bytes = 16 * kKiB, .pattern = kMirrored, .is_for_many_ranks = true},
+    {.chunks = kManyChunks,
+     .element_bytes = 2,
+     .growth = 2,
+     .has_scales = true,
+     .max_message_bytes = 16 * kKiB,
+     .pattern = kMirrored,
+     .is_for_many_ranks = true},
 });
 
 bool serves(const Entry& entry, const Call& call) {
@@ -86,9 +98,9 @@ Call follow(const Recipe& recipe, const Entry& entry, int ranks) {
     call.shape.growth = recipe.growth;
     call.shape.has_scales = recipe.has_scales;
   }
-  call.shape.bytes = recipe.chunks != 0
-                         ? find_bytes(entry, call, recipe.chunks)
-                         : (recipe.count + recipe.count_per_rank * ranks) * call.shape.element_bytes;
+  call.shape.bytes = recipe.chunks != 0 ? find_bytes(entry, call, recipe.chunks)
+                                        : (recipe.count + recipe.count_per_rank * ranks) *
+                                              call.shape.element_bytes;
   return call;
 }
 
@@ -97,7 +109,8 @@ Call follow(const Recipe& recipe, const Entry& entry, int ranks) {
 std::vector<schedule::Schedule> make_schedules(const Entry& entry, const Call& call) {
   std::vector<schedule::Schedule> schedules(call.ranks());
   for (int rank = 0; rank < call.ranks(); ++rank) {
-    algorithms::make_schedule(entry, call.problem(), call.blocks(rank).view(), rank, schedules[rank]);
+    algorithms::make_schedule(entry, call.problem(), call.blocks(rank).view(), rank,
+                              schedules[rank]);
   }
   return schedules;
 }

@@ -7,7 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include "base/settings.hpp"
+#include "algorithms/configure.hpp"
+#include "algorithms/wishes.hpp"
+#include "base/tuning_rules.hpp"
 #include "kernels/fold.hpp"
 #include "print.hpp"
 #include "run/cores.hpp"
@@ -31,7 +33,8 @@ Json describe_settings(const Settings& settings) {
   const int threads = read_thread_setting();
   return {
       {"RANKFOLD_TRANSPORT", name_of(settings.transport, kTransportNames)},
-      {"RANKFOLD_ALGORITHM", name_of(settings.algorithm, kAlgorithmNames)},
+      {"RANKFOLD_ALGORITHM", settings.algorithm + (settings.relaxed ? ",relaxed" : "")},
+      {"RANKFOLD_TUNING", settings.tuning ? settings.tuning->path : "(not set)"},
       {"RANKFOLD_PROTOCOL", name_of(settings.protocol, kProtocolNames)},
       {"RANKFOLD_TIMEOUT",
        settings.timeout == kForever ? "none" : fmt::format("{}", to_seconds(settings.timeout))},
@@ -42,7 +45,7 @@ Json describe_settings(const Settings& settings) {
 }
 
 Json gather_facts() {
-  const Json settings = describe_settings(read_settings());
+  const Json settings = describe_settings(algorithms::configure());
   const std::vector<Processors> cores = usable_cores();
   return {
       {"version", rf_version()},
@@ -50,7 +53,7 @@ Json gather_facts() {
       {"cores", cores.size()},
       {"hardware_threads", count_processors(cores)},
       {"transports", choices(kTransportNames)},
-      {"algorithms", choices(kAlgorithmNames)},
+      {"algorithms", algorithms::algorithm_names()},
       {"protocols", choices(kProtocolNames)},
       {"settings", settings},
   };
