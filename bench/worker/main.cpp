@@ -1,4 +1,4 @@
-// Usage: PROGRAM MILLISECONDS MIN_SAMPLES [COLLECTIVE:TYPE:SIZE]...
+// Usage: PROGRAM MILLISECONDS MIN_SAMPLES [COLLECTIVE:TYPE:SIZE[:shared]]...
 // Rank 0 prints one line of JSON for each cell. With no cell, the ranks only meet in a barrier.
 // If BENCH_PROCESSORS lists enough processors, as in "0 1 4 5", rank r runs on the r-th.
 
@@ -56,12 +56,16 @@ void pin_rank(int rank, int ranks) {
   }
 }
 
-Case parse_cell(const std::string& cell, int ranks) {
+Case parse_cell(std::string_view cell, int ranks) {
+  constexpr std::string_view kShared = ":shared";
+  const bool shared = cell.ends_with(kShared);
+  if (shared) cell.remove_suffix(kShared.size());
   const size_t first = cell.find(':');
   const size_t last = cell.rfind(':');
   if (first == last) throw_invalid("'{}' is not COLLECTIVE:TYPE:SIZE", cell);
   Case subject{.collective = parse_collective(cell.substr(0, first)),
-               .dtype = parse_dtype(cell.substr(first + 1, last - first - 1))};
+               .dtype = parse_dtype(cell.substr(first + 1, last - first - 1)),
+               .shared = shared};
   subject.count =
       count_for_size(subject.collective, subject.dtype, parse_size(cell.substr(last + 1)), ranks);
   // MPI's broadcast has only one buffer.

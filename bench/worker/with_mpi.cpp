@@ -70,6 +70,8 @@ class MpiBackend : public Backend {
               MPI_Recv(call.recv, count, type, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             });
         break;
+      default:
+        throw_invalid("the MPI back end has no {}", describe(call.collective).name);
     }
   }
 

@@ -58,6 +58,13 @@ class BenchCommand(unittest.TestCase):
         self.assertIn("N/A", self.output_of("barrier -n 2"))
         self.assertIsNone(self.json_of("send_recv -n 3 --sizes 1M")["results"][0]["in_place"])
 
+    def test_times_windows_of_calls_on_shared_buffers(self) -> None:
+        for flag, mode in {"--grouped": "grouped", "--non-blocking": "non_blocking"}.items():
+            document = self.json_of(f"gather -n 2 --sizes 256K --shared {flag} 3")
+            manner = [document[key] for key in ("collective", "shared", "mode", "window", "wrong")]
+            self.assertEqual(manner, ["gather", True, mode, 3, 0])
+            self.assertEqual(document["results"][0]["in_place"]["calls_per_sample"], 3)
+
     def test_takes_a_forced_algorithm_and_protocol(self) -> None:
         words = "all_reduce -n 2 --sizes 1K --algorithm two_shot --protocol ll"
         self.assertEqual(self.json_of(words)["wrong"], 0)
@@ -76,6 +83,8 @@ class BenchCommand(unittest.TestCase):
             "reduce -b 8 --sizes 8": "--sizes",
             "reduce --iters 0": "--iters",
             "reduce --time nan": "--time",
+            "reduce --grouped 0": "--grouped",
+            "reduce --grouped 2 --non-blocking 2": "--non-blocking",
             "reduce --fast": "--fast",
             "reduce -n 2 --algorithm ring9": '--algorithm is "ring9"',
             "reduce -n 2 --protocol ll9": '--protocol is "ll9"',

@@ -85,6 +85,20 @@ TEST(Measure, PassesEveryCollective) {
   expect_no_wrong_results(cases);
 }
 
+TEST(Measure, PassesEveryCollectiveInWindowsOnSharedBuffers) {
+  std::vector<Case> cases;
+  for (const CollectiveInfo& info : kCollectives) {
+    for (const Mode mode : {Mode::kGrouped, Mode::kNonBlocking}) {
+      cases.push_back({.collective = info.collective,
+                       .count = kLongCount,
+                       .shared = true,
+                       .mode = mode,
+                       .window = 3});
+    }
+  }
+  expect_no_wrong_results(cases);
+}
+
 TEST(Measure, PassesEachClassOfTypeWithEveryOp) {
   std::vector<Case> cases;
   for (const rf_dtype dtype : {RF_I16, RF_BF16, RF_F64, RF_BOOL, RF_COMPLEX64}) {
@@ -101,8 +115,12 @@ TEST(Measure, CountsEveryElementThatIsNeverWritten) {
     return measure_with(do_nothing, {.collective = collective, .count = kLongCount}).wrong;
   };
   EXPECT_EQ(wrong(Collective::kReduce), kLongCount);
-  for (const Collective collective : {Collective::kAllReduce, Collective::kReduceScatter,
-                                      Collective::kBroadcast, Collective::kSendRecv}) {
+  EXPECT_EQ(wrong(Collective::kExclusiveScan), (kRanks - 1) * kLongCount);
+  EXPECT_EQ(measure_with(do_nothing, {.count = 4, .window = 2}).wrong, kRanks * 2 * 4U);
+  for (const Collective collective :
+       {Collective::kAllReduce, Collective::kReduceScatter, Collective::kBroadcast,
+        Collective::kSendRecv, Collective::kGather, Collective::kScatter, Collective::kScan,
+        Collective::kPermute}) {
     EXPECT_EQ(wrong(collective), kRanks * kLongCount) << describe(collective).name;
   }
   EXPECT_EQ(wrong(Collective::kAllGather), kRanks * kRanks * kLongCount);

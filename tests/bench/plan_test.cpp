@@ -75,7 +75,7 @@ TEST(BenchPlan, LeavesOutOpsThatATypeLacks) {
 }
 
 TEST(BenchPlan, NamesTheFlagAtFault) {
-  EXPECT_THAT(refusal({.collective = "gather"}), HasSubstr("'gather'; choose from all_reduce"));
+  EXPECT_THAT(refusal({.collective = "sort"}), HasSubstr("'sort'; choose from all_reduce"));
   EXPECT_THAT(refusal({.collective = "reduce", .min_bytes = "x"}), HasSubstr("-b: 'x'"));
   EXPECT_THAT(refusal({.collective = "reduce", .min_bytes = "1G"}), HasSubstr("exceeds -e 64M"));
   EXPECT_THAT(refusal({.collective = "reduce", .max_bytes = "999999G"}), HasSubstr("too large"));

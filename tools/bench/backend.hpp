@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <span>
 
+#include "base/error.hpp"
 #include "bench/case.hpp"
 
 namespace rf::bench {
@@ -34,6 +37,13 @@ class Backend {
   // If not, it is given only values whose sum is exact in any order.
   [[nodiscard]] virtual bool folds_canonically() const = 0;
   virtual void run(const Call& call) = 0;
+  // Returns once all the calls have ended.
+  virtual void run_together(std::span<const Call> /*calls*/, Mode /*mode*/) {
+    throw_invalid("this back end makes only blocking calls");
+  }
+  [[nodiscard]] virtual std::shared_ptr<std::byte> allocate_shared(size_t /*bytes*/) {
+    throw_invalid("this back end has no shared buffers");
+  }
   // Lets a library finish work that other ranks await although this rank's call has returned.
   virtual void progress() {}
 };

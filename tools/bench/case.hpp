@@ -19,6 +19,18 @@ enum class Collective : uint8_t {
   kAllToAll,
   kBarrier,
   kSendRecv,  // Each rank sends to the next and receives from the previous.
+  kGather,
+  kScatter,
+  kScan,
+  kExclusiveScan,
+  kPermute,  // From each rank to the next.
+  // These get the same count for every rank.
+  kAllGatherV,
+  kGatherV,
+  kScatterV,
+  kAllToAllV,
+  kAllToAllW,
+  kReduceScatterV,
 };
 
 struct CollectiveInfo {
@@ -48,11 +60,48 @@ inline constexpr auto kCollectives = std::to_array<CollectiveInfo>({
      .receives_blocks = true},
     {.collective = Collective::kBarrier, .name = "barrier", .has_in_place = false},
     {.collective = Collective::kSendRecv, .name = "send_recv", .has_in_place = false},
+    {.collective = Collective::kGather,
+     .name = "gather",
+     .has_root = true,
+     .receives_blocks = true},
+    {.collective = Collective::kScatter, .name = "scatter", .has_root = true, .sends_blocks = true},
+    {.collective = Collective::kScan, .name = "scan", .reduces = true},
+    {.collective = Collective::kExclusiveScan, .name = "exclusive_scan", .reduces = true},
+    {.collective = Collective::kPermute, .name = "permute"},
+    {.collective = Collective::kAllGatherV, .name = "all_gather_v", .receives_blocks = true},
+    {.collective = Collective::kGatherV,
+     .name = "gather_v",
+     .has_root = true,
+     .receives_blocks = true},
+    {.collective = Collective::kScatterV,
+     .name = "scatter_v",
+     .has_root = true,
+     .sends_blocks = true},
+    {.collective = Collective::kAllToAllV,
+     .name = "all_to_all_v",
+     .sends_blocks = true,
+     .receives_blocks = true},
+    {.collective = Collective::kAllToAllW,
+     .name = "all_to_all_w",
+     .sends_blocks = true,
+     .receives_blocks = true},
+    {.collective = Collective::kReduceScatterV,
+     .name = "reduce_scatter_v",
+     .reduces = true,
+     .sends_blocks = true},
 });
 
 [[nodiscard]] constexpr const CollectiveInfo& describe(Collective collective) {
   return kCollectives[static_cast<size_t>(collective)];
 }
+
+// How a window of calls is made.
+enum class Mode : uint8_t {
+  kBlocking,
+  kGrouped,
+  kNonBlocking,  // All are started, and then all are awaited.
+};
+inline constexpr std::array kModeNames = {"blocking", "grouped", "non_blocking"};
 
 struct Case {
   Collective collective = Collective::kAllReduce;
@@ -63,6 +112,11 @@ struct Case {
   // Empty: the ranks take turns.
   std::optional<int> root{};
   bool in_place = false;
+  // The buffers come from rf_mem_alloc.
+  bool shared = false;
+  Mode mode = Mode::kBlocking;
+  // How many calls are under way together, each with buffers of its own.
+  int window = 1;
 };
 
 // The count whose larger buffer comes closest to bytes from below. Only 0 bytes give count 0.

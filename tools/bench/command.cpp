@@ -20,6 +20,7 @@ namespace rf::tools {
 namespace {
 
 constexpr double kLongestBudgetSeconds = 3600;
+constexpr int kLongestWindow = 1024;
 
 struct Flags {
   bench::Selection selection;
@@ -57,6 +58,29 @@ void add_call_flags(CLI::App& command, Flags& flags) {
       ->capture_default_str();
   command.add_option("--algorithm", flags.algorithm, "Force an algorithm, as RANKFOLD_ALGORITHM");
   command.add_option("--protocol", flags.protocol, "Force a protocol, as RANKFOLD_PROTOCOL");
+}
+
+void add_mode_flags(CLI::App& command, bench::Selection& selection) {
+  command.add_flag("--shared", selection.shared, "Take the buffers from rf_mem_alloc");
+  const auto add_mode = [&](const char* flag, bench::Mode mode, const char* help) {
+    const auto choose = [&selection, mode](int window) {
+      selection.mode = mode;
+      selection.window = window;
+    };
+    return command.add_option_function<int>(flag, choose, help)
+        ->check(CLI::Range(1, kLongestWindow).description(""));
+  };
+  add_mode("--grouped", bench::Mode::kGrouped, "Make the calls in groups of this many")
+      ->excludes(add_mode("--non-blocking", bench::Mode::kNonBlocking,
+                          "Start this many calls, and then wait for them"));
+}
+
+std::string list_collectives() {
+  std::string names;
+  for (const bench::CollectiveInfo& info : bench::kCollectives) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", info.name);
+  }
+  return names;
 }
 
 void add_budget_flags(CLI::App& command, bench::Budget& budget) {
@@ -111,11 +135,7 @@ void add_bench_command(CLI::App& app, int& exit_status) {
   const auto flags = std::make_shared<Flags>();
   CLI::App* const command = app.add_subcommand("bench", "Time a collective or an indexed op");
   command->footer("For the indexed ops, see `rankfold bench tensor_gather --help`.");
-  command
-      ->add_option("collective", flags->selection.collective,
-                   "all_reduce, reduce, reduce_scatter, all_gather, broadcast, all_to_all, "
-                   "barrier or send_recv")
-      ->required();
+  command->add_option("collective", flags->selection.collective, list_collectives())->required();
   const CLI::Option* const ranks_option =
       command
           ->add_option("-n,--ranks", flags->ranks,
@@ -123,6 +143,7 @@ void add_bench_command(CLI::App& app, int& exit_status) {
           ->check(CLI::Range(1, kMaxRanks).description(""));
   add_size_flags(*command, flags->selection);
   add_call_flags(*command, *flags);
+  add_mode_flags(*command, flags->selection);
   add_budget_flags(*command, flags->budget);
   command->add_flag("--json", flags->json, "Print JSON instead of a table");
 

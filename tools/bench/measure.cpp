@@ -22,6 +22,41 @@ double median(std::vector<double> values) {
   return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
 }
 
+// The calls that are made together: just one, unless they are grouped or non-blocking.
+class Window {
+ public:
+  Window(Backend& backend, const Case& subject)
+      : backend_(backend), mode_(subject.mode), calls_(subject.window) {
+    workloads_.reserve(calls_.size());
+    while (workloads_.size() < calls_.size())
+      workloads_.emplace_back(backend, subject, workloads_.size());
+  }
+
+  void prepare() { std::ranges::for_each(workloads_, &Workload::prepare); }
+  void prepare_poisoned() { std::ranges::for_each(workloads_, &Workload::prepare_poisoned); }
+
+  void call() {
+    if (mode_ == Mode::kBlocking) {
+      for (const Workload& workload : workloads_) backend_.run(workload.call());
+    } else {
+      std::ranges::transform(workloads_, calls_.begin(), &Workload::call);
+      backend_.run_together(calls_, mode_);
+    }
+  }
+
+  [[nodiscard]] size_t count_wrong() const {
+    size_t wrong = 0;
+    for (const Workload& workload : workloads_) wrong += workload.count_wrong();
+    return wrong;
+  }
+
+ private:
+  Backend& backend_;
+  Mode mode_;
+  std::vector<Call> calls_;
+  std::vector<Workload> workloads_;
+};
+
 // Every decision here is taken from summaries, so all ranks take it alike.
 class Sampler {
  public:
@@ -30,7 +65,7 @@ class Sampler {
         fence_(fence),
         subject_(subject),
         check_every_call_(check_every_call),
-        workload_(backend, subject) {}
+        window_(backend, subject) {}
 
   // In the worst call that was checked so far.
   [[nodiscard]] uint64_t wrong() const { return wrong_; }
@@ -38,12 +73,12 @@ class Sampler {
   // Makes the first call and counts its errors.
   void check_first_call() {
     if (subject_.collective == Collective::kBarrier) return check_barrier_with_late_rank();
-    workload_.prepare_poisoned();
-    workload_.call();
+    window_.prepare_poisoned();
+    window_.call();
     check_output();
   }
 
-  void check_output() { note_wrong(workload_.count_wrong()); }
+  void check_output() { note_wrong(window_.count_wrong()); }
 
   uint64_t choose_calls_per_sample() {
     if (check_every_call_) return 1;
@@ -70,7 +105,7 @@ class Sampler {
     for (double elapsed = 0; times.size() < min_samples || elapsed < min_seconds;) {
       const Summary sample = take_sample(calls);
       if (times.empty()) begin = sample.first_start;
-      times.push_back(to_seconds(sample.last_end - sample.first_start) / calls);
+      times.push_back(to_seconds(sample.last_end - sample.first_start) / (calls * subject_.window));
       elapsed = to_seconds(sample.last_end - begin);
     }
     return times;
@@ -79,13 +114,13 @@ class Sampler {
  private:
   // The fences keep the rewrite for the first call out of every rank's interval.
   Summary take_sample(uint64_t calls) {
-    workload_.prepare();
+    window_.prepare();
     fence_.wait();
     const Clock::time_point start = Clock::now();
-    workload_.call();
+    window_.call();
     for (uint64_t call = 1; call < calls; ++call) {
-      workload_.prepare();
-      workload_.call();
+      window_.prepare();
+      window_.call();
     }
     const Report report{.start = start, .end = Clock::now()};
     const Summary summary = fence_.exchange(report);
@@ -102,7 +137,7 @@ class Sampler {
     fence_.wait();
     if (backend_.rank() == backend_.size() - 1) std::this_thread::sleep_for(kBarrierDelay);
     Report report{.start = Clock::now()};
-    workload_.call();
+    window_.call();
     report.end = Clock::now();
     check_barrier(report, fence_.exchange(report));
   }
@@ -119,7 +154,7 @@ class Sampler {
   Fence& fence_;
   const Case& subject_;
   bool check_every_call_;
-  Workload workload_;
+  Window window_;
   uint64_t wrong_ = 0;
 };
 
@@ -145,7 +180,7 @@ Measurement measure(Backend& backend, Fence& fence, const Case& subject, const B
   return {.median_seconds = median(times),
           .mean_seconds = std::reduce(times.begin(), times.end()) / times.size(),
           .samples = times.size(),
-          .calls_per_sample = calls,
+          .calls_per_sample = calls * subject.window,
           .wrong = sampler.wrong()};
 }
 

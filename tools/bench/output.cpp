@@ -73,14 +73,22 @@ const char* collective_name(const Sweep& sweep) {
   return describe(sweep.rows.front().subject.collective).name;
 }
 
+std::string describe_manner(const Case& subject) {
+  std::string text = subject.shared ? ", shared buffers" : "";
+  if (subject.mode == Mode::kBlocking) return text;
+  return fmt::format("{}, {}: {}", text, kModeNames[static_cast<size_t>(subject.mode)],
+                     subject.window);
+}
+
 }  // namespace
 
 std::string table_header(const Sweep& sweep) {
   const auto comment = [](const std::string& left, const std::string& result) {
     return fmt::format("#{}{}{}\n", left, result, result);
   };
-  return fmt::format("# rankfold {}, {}, ranks: {}, processors: {}\n#\n", rf_version(),
-                     collective_name(sweep), sweep.ranks, sweep.processors) +
+  return fmt::format("# rankfold {}, {}, ranks: {}, processors: {}{}\n#\n", rf_version(),
+                     collective_name(sweep), sweep.ranks, sweep.processors,
+                     describe_manner(sweep.rows.front().subject)) +
          fmt::format("#{:49}  {:-^32}  {:-^32}\n", "", " out of place ", " in place ") +
          comment(fmt::format(kCaseColumns, "size", "count", "type", "redop", "root"),
                  fmt::format(kResultColumns, "time", "algbw", "busbw", "#wrong")) +
@@ -115,9 +123,13 @@ std::string table_footer(const Sweep& sweep) {
 std::string json_document(const Sweep& sweep) {
   Json results = Json::array();
   for (const Row& row : sweep.rows) results.push_back(row_json(row, sweep.ranks));
-  const Json document = {{"version", rf_version()}, {"collective", collective_name(sweep)},
-                         {"ranks", sweep.ranks},    {"processors", sweep.processors},
-                         {"wrong", sweep.wrong()},  {"results", results}};
+  const Case& subject = sweep.rows.front().subject;
+  const Json document = {
+      {"version", rf_version()},  {"collective", collective_name(sweep)},
+      {"ranks", sweep.ranks},     {"processors", sweep.processors},
+      {"shared", subject.shared}, {"mode", kModeNames[static_cast<size_t>(subject.mode)]},
+      {"window", subject.window}, {"wrong", sweep.wrong()},
+      {"results", results}};
   return document.dump(2) + "\n";
 }
 

@@ -58,11 +58,11 @@ std::vector<size_t> plan_sizes(const Selection& selection) {
 }
 
 // Overcommitted memory would let malloc succeed, and the kernel would then kill some process.
-void check_memory(size_t size, int ranks) {
+void check_memory(size_t size, size_t buffers) {
   const size_t memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  if (size > memory / 2 / ranks) {
+  if (size > memory / buffers) {
     throw_invalid("a size of {} bytes is too large: {} such buffers exceed this host's {} MiB",
-                  size, 2 * ranks, memory >> 20);
+                  size, buffers, memory >> 20);
   }
 }
 
@@ -110,11 +110,16 @@ std::vector<Case> plan_cases(const Selection& selection, int ranks) {
   auto ops = plan_names("-o", selection.ops, kOps.size(), parse_op);
   const std::optional<int> root = plan_root(selection.root, ranks);
 
-  if (collective == Collective::kBarrier) return {Case{.collective = collective}};
+  Case subject{.collective = collective,
+               .shared = selection.shared,
+               .mode = selection.mode,
+               .window = selection.window};
+  if (collective == Collective::kBarrier) return {subject};
+  subject.root = root;
   if (collective == Collective::kSendRecv && ranks < 2) {
     throw_invalid("send_recv needs at least 2 ranks; add -n 2");
   }
-  check_memory(std::ranges::max(sizes), ranks);
+  check_memory(std::ranges::max(sizes), size_t{2} * ranks * selection.window);
 
   const bool reduces = describe(collective).reduces;
   if (!reduces) ops = {RF_SUM};
@@ -122,8 +127,9 @@ std::vector<Case> plan_cases(const Selection& selection, int ranks) {
   for (const rf_dtype dtype : dtypes) {
     for (const rf_op op : ops) {
       if (reduces && !has_builtin_op(find_dtype(dtype)->type_class, op)) continue;
-      add_sizes({.collective = collective, .dtype = dtype, .op = op, .root = root}, sizes, ranks,
-                cases);
+      subject.dtype = dtype;
+      subject.op = op;
+      add_sizes(subject, sizes, ranks, cases);
     }
   }
   if (cases.empty()) {

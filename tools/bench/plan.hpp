@@ -25,6 +25,9 @@ struct Selection {
   std::vector<std::string> ops = {"sum"};
   // A rank, or "all" for each in turn.
   std::string root = "all";
+  bool shared = false;
+  Mode mode = Mode::kBlocking;
+  int window = 1;
 };
 
 // The out-of-place cases, by type, then op, then size. Throws rf::Error, naming the flag at fault.

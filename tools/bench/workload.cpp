@@ -3,16 +3,36 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
+#include <cstdlib>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/sizes.hpp"
 
 namespace rf::bench {
+namespace {
 
-Workload::Workload(Backend& backend, const Case& subject)
-    : backend_(backend),
-      rank_(backend.rank()),
+// Large buffers start 16 bytes into a page, where glibc puts a block that it maps. Neighbours in
+// the heap would be 16 bytes out of step, which makes the string copies of some processors crawl.
+std::shared_ptr<std::byte> allocate_plain(size_t bytes) {
+  constexpr size_t kPageOffset = 16;
+  auto* const block =
+      static_cast<std::byte*>(std::malloc(bytes < kPageBytes ? bytes + 1 : bytes + kPageBytes));
+  if (block == nullptr) throw_system(fmt::format("allocate a buffer of {} bytes", bytes), ENOMEM);
+  const size_t skipped = (kPageOffset - reinterpret_cast<uintptr_t>(block)) % kPageBytes;
+  return {bytes < kPageBytes ? block : block + skipped, [block](std::byte*) { std::free(block); }};
+}
+
+// How many ranks, from the first, contribute to the result of this one.
+int count_terms(Collective collective, int rank, int ranks) {
+  if (collective == Collective::kScan) return rank + 1;
+  return collective == Collective::kExclusiveScan ? std::max(rank, 1) : ranks;
+}
+
+}  // namespace
+
+Workload::Workload(Backend& backend, const Case& subject, size_t phase)
+    : rank_(backend.rank()),
       ranks_(backend.size()),
       root_rotates_(describe(subject.collective).has_root && !subject.root),
       block_bytes_(subject.count * find_dtype(subject.dtype)->size),
@@ -24,9 +44,14 @@ Workload::Workload(Backend& backend, const Case& subject)
             .count = subject.count,
             .dtype = subject.dtype,
             .op = subject.op,
-            .root = subject.root.value_or(0)} {
+            .root = subject.root.value_or(0)},
+      phase_(phase) {
   const CollectiveInfo& info = describe(subject.collective);
-  if (info.reduces) folded_ = inputs_.folded(subject.op, ranks_);
+  if (info.reduces)
+    folded_ = inputs_.folded(subject.op, count_terms(subject.collective, rank_, ranks_));
+  const auto allocate = [&](size_t bytes) {
+    return subject.shared ? backend.allocate_shared(bytes + 1) : allocate_plain(bytes);
+  };
 
   const size_t send_bytes = block_bytes_ * (info.sends_blocks ? ranks_ : 1);
   const size_t recv_bytes = block_bytes_ * (info.receives_blocks ? ranks_ : 1);
@@ -46,20 +71,9 @@ Workload::Workload(Backend& backend, const Case& subject)
 
   // A rotating root reaches buffers for the first time in a timed call, so fault them in now.
   if (root_rotates_) {
-    inputs_.write(0, subject.count, input_);
-    inputs_.write(0, subject.count, call_.recv);
+    std::fill_n(input_, send_bytes, std::byte{1});
+    std::fill_n(call_.recv, recv_bytes, std::byte{1});
   }
-}
-
-// Large buffers start 16 bytes into a page, where glibc puts a block that it maps. Neighbours in
-// the heap would be 16 bytes out of step, which makes the string copies of some processors crawl.
-Workload::Buffer Workload::allocate(size_t bytes) {
-  constexpr size_t kPageOffset = 16;
-  auto* const block =
-      static_cast<std::byte*>(std::malloc(bytes < kPageBytes ? bytes + 1 : bytes + kPageBytes));
-  if (block == nullptr) throw_system(fmt::format("allocate a buffer of {} bytes", bytes), ENOMEM);
-  const size_t skipped = (kPageOffset - reinterpret_cast<uintptr_t>(block)) % kPageBytes;
-  return {bytes < kPageBytes ? block : block + skipped, Free{block}};
 }
 
 void Workload::advance() {
@@ -68,7 +82,10 @@ void Workload::advance() {
 }
 
 void Workload::write_input() {
-  if (call_.collective == Collective::kBroadcast && rank_ != call_.root) return;
+  const bool only_root_sends = call_.collective == Collective::kBroadcast ||
+                               call_.collective == Collective::kScatter ||
+                               call_.collective == Collective::kScatterV;
+  if (only_root_sends && rank_ != call_.root) return;
   inputs_.write(Pattern::origin(rank_) + phase_, input_count_, input_);
 }
 
@@ -104,19 +121,34 @@ std::vector<size_t> Workload::output_positions() const {
   switch (call_.collective) {
     case Collective::kAllReduce:
     case Collective::kReduceScatter:
+    case Collective::kReduceScatterV:
+    case Collective::kScan:
       positions.push_back(start);
+      break;
+    case Collective::kExclusiveScan:
+      if (rank_ != 0) positions.push_back(start);
       break;
     case Collective::kReduce:
       if (rank_ == call_.root) positions.push_back(start);
       break;
+    case Collective::kGather:
+    case Collective::kGatherV:
+      if (rank_ != call_.root) break;
+      [[fallthrough]];
     case Collective::kAllGather:
+    case Collective::kAllGatherV:
     case Collective::kAllToAll:
+    case Collective::kAllToAllV:
+    case Collective::kAllToAllW:
       for (int peer = 0; peer < ranks_; ++peer) positions.push_back(start + Pattern::origin(peer));
       break;
     case Collective::kBroadcast:
+    case Collective::kScatter:
+    case Collective::kScatterV:
       positions.push_back(start + Pattern::origin(call_.root));
       break;
     case Collective::kSendRecv:
+    case Collective::kPermute:
       positions.push_back(start + Pattern::origin((rank_ + ranks_ - 1) % ranks_));
       break;
     case Collective::kBarrier:

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -15,31 +14,26 @@ namespace rf::bench {
 
 class Workload {
  public:
-  Workload(Backend& backend, const Case& subject);
+  // Workloads that start in different phases have different data.
+  Workload(Backend& backend, const Case& subject, size_t phase);
 
   // Moves on to the next call and writes its input, which differs from the last call's.
   void prepare();
   // As prepare, but first makes every element of the output wrong.
   void prepare_poisoned();
-  void call() { backend_.run(call_); }
+  [[nodiscard]] const Call& call() const { return call_; }
   // Elements of this rank's output that are not what the prepared call must give.
   [[nodiscard]] size_t count_wrong() const;
 
  private:
-  struct Free {
-    void* block;
-    void operator()(std::byte* /*buffer*/) const { std::free(block); }
-  };
-  using Buffer = std::unique_ptr<std::byte, Free>;
+  using Buffer = std::shared_ptr<std::byte>;
 
-  static Buffer allocate(size_t bytes);
   void advance();
   void write_input();
   [[nodiscard]] const Pattern& outputs() const { return folded_ ? *folded_ : inputs_; }
   // For each block of this rank's output, its position in outputs().
   [[nodiscard]] std::vector<size_t> output_positions() const;
 
-  Backend& backend_;
   int rank_;
   int ranks_;
   bool root_rotates_;
@@ -52,7 +46,7 @@ class Workload {
   std::byte* input_ = nullptr;
   Call call_;
   // How far every rank's input has moved along the pattern.
-  size_t phase_ = 0;
+  size_t phase_;
 };
 
 }  // namespace rf::bench

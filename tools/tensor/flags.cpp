@@ -116,7 +116,8 @@ void check_company(Command command, const Flags& flags) {
 
 bool asks_for_indexed_op(Words words) {
   return std::ranges::any_of(words, [](std::string_view word) {
-    return word.starts_with(kPrefix) || find_op(word) || word.substr(0, word.find('=')) == "--x";
+    const bool names_op = find_op(word) && word != "gather";  // That is also a collective.
+    return word.starts_with(kPrefix) || names_op || word.substr(0, word.find('=')) == "--x";
   });
 }
 
