@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "engine/diagnosis.hpp"
+
 namespace rf::engine {
 
 using kernels::CopyPath;
@@ -9,19 +11,19 @@ using transport::kNoPeer;
 using transport::Message;
 
 int Courier::try_send(const Message& message, std::span<const int> peers, const std::byte* source,
-                      Handling handling) {
+                      bool stream) {
   if (message.bytes < kernels::kShortestBlockCopy) {
     return transport_->try_send(message, peers, source);
   }
   std::byte* buffer = nullptr;
   const transport::Reservation reservation = transport_->try_reserve(message, peers, true, &buffer);
   if (reservation.awaited_peer != kNoPeer) return reservation.awaited_peer;
-  const CopyPath ordinary = handling.stream ? CopyPath::kFromMemory : CopyPath::kInCache;
+  const CopyPath ordinary = stream ? CopyPath::kFromMemory : CopyPath::kInCache;
   if (reservation.is_foreign && message.bytes >= StoreChooser::kShortestBytes) {
-    const bool stream = stores_.should_stream();
+    const bool bypass = stores_.should_stream();
     const auto start = Clock::now();
-    copy_(buffer, source, message.bytes, stream ? CopyPath::kToMemory : ordinary);
-    stores_.record(stream, message.bytes, Clock::now() - start);
+    copy_(buffer, source, message.bytes, bypass ? CopyPath::kToMemory : ordinary);
+    stores_.record(bypass, message.bytes, Clock::now() - start);
   } else {
     copy_(buffer, source, message.bytes, ordinary);
   }
@@ -30,12 +32,25 @@ int Courier::try_send(const Message& message, std::span<const int> peers, const 
 }
 
 transport::Arrival Courier::try_receive(const Message& message, int peer, std::byte* sink,
-                                        Handling handling) {
-  const transport::Arrival arrival = transport_->try_peek(message, peer);
+                                        bool stream) {
+  const transport::Arrival arrival = transport_->try_peek(message, peer, sink);
   if (arrival.data == nullptr) return arrival;
-  copy(sink, arrival.data, message.bytes, handling.stream);
+  copy(sink, arrival.data, message.bytes, stream);
+  check_lender(message, peer);
   transport_->release(message, {&peer, 1});
   return arrival;
+}
+
+// A call that has lent data ends early only after its rank has published a failure, or with the
+// process.
+void Courier::check_presence(int peer) const {
+  // Keeps the reading of the data before the reading of the record, as a fence would.
+  checks_.fetch_add(1);
+  RankRecord& record = board_.record(peer);
+  if (!record.failure.is_published() && !record.is_gone() && record.lifeline.is_held()) return;
+  board_.find_the_dead();
+  board_.raise_trouble();
+  throw find_trouble(board_, peer).value().error;
 }
 
 void Courier::copy(std::byte* sink, const std::byte* source, size_t bytes, bool stream) const {

@@ -1,42 +1,46 @@
 // Moves one run of bytes between a caller's buffer and a message, in the fastest way that it may.
 #pragma once
 
+#include "engine/board.hpp"
 #include "engine/store_chooser.hpp"
 #include "kernels/copy.hpp"
 #include "transport/transport.hpp"
 
 namespace rf::engine {
 
-struct Handling {
-  // The call's buffers are too large to stay in the cache, so they should not pass through it.
-  bool stream = false;
-  // The source stays unchanged until its readers have released it, and the sender will wait for
-  // that. So they may read it where it lies.
-  bool may_lend = false;
-  // Its readers will only copy it.
-  bool is_copied = false;
-};
-
+// With stream, the call's buffers are too large to stay in the cache, so they should not pass
+// through it.
 class Courier {
  public:
-  explicit Courier(transport::Transport* transport)
-      : transport_(transport), copy_(kernels::find_copy_kernel()) {}
+  Courier(const Board& board, transport::Transport* transport)
+      : board_(board), transport_(transport), copy_(kernels::find_copy_kernel()) {}
 
   // Sends to all peers and returns kNoPeer, or to none and returns one that has no room.
   [[nodiscard]] int try_send(const transport::Message& message, std::span<const int> peers,
-                             const std::byte* source, Handling handling);
+                             const std::byte* source, bool stream);
 
   // Copies the oldest message from peer to sink and releases it, unless the result has no data.
   [[nodiscard]] transport::Arrival try_receive(const transport::Message& message, int peer,
-                                               std::byte* sink, Handling handling);
+                                               std::byte* sink, bool stream);
+
+  // To be called between reading a message and releasing it. If it was lent, and its owner is no
+  // longer in the call, this throws the reason.
+  void check_lender(const transport::Message& message, int peer) const {
+    if (message.bytes >= transport::kShortestLoan && transport_->is_lent(message, peer))
+      check_presence(peer);
+  }
 
   // sink is apart from source, or equal to it.
   void copy(std::byte* sink, const std::byte* source, size_t bytes, bool stream) const;
 
  private:
+  void check_presence(int peer) const;
+
+  const Board& board_;
   transport::Transport* transport_;
   kernels::CopyKernel copy_;
   StoreChooser stores_;
+  mutable std::atomic<uint64_t> checks_ = 0;
 };
 
 }  // namespace rf::engine

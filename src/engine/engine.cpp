@@ -33,7 +33,7 @@ Engine::Engine(const Board& board, std::unique_ptr<transport::Transport> transpo
       transport_(std::move(transport)),
       observer_(std::move(observer)),
       log_(board.own()),
-      courier_(transport_.get()),
+      courier_(board, transport_.get()),
       executor_(transport_.get(), courier_, board.size()),
       mailbox_(transport_.get(), courier_, board.rank(), board.size()),
       waiter_(board, crowded, callback) {}

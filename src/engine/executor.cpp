@@ -1,6 +1,7 @@
 #include "engine/executor.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "kernels/float_mode.hpp"
 
@@ -12,10 +13,12 @@ using schedule::Part;
 using schedule::Region;
 using schedule::Schedule;
 using transport::kNoPeer;
+using transport::kShortestLoan;
+using transport::Lane;
 using transport::Message;
 
 Message make_message(const Task& task, const schedule::Step& step, size_t bytes) {
-  return {transport::Lane::kCollective, bytes, task.cursor.stamp ^ step.label, step.label == 0};
+  return {Lane::kCollective, bytes, task.cursor.stamp ^ step.label, step.label == 0};
 }
 
 bool stays_unchanged(const Task& task, schedule::Place place) {
@@ -29,6 +32,7 @@ bool stays_unchanged(const Task& task, schedule::Place place) {
 Executor::Executor(transport::Transport* transport, Courier& courier, int ranks)
     : transport_(transport),
       courier_(courier),
+      ranks_(ranks),
       scales_(ranks),
       messages_(ranks),
       replies_(ranks),
@@ -42,12 +46,37 @@ Progress Executor::advance(Task& task) {
   for (; cursor.step < schedule.steps.size(); ++cursor.step, ++cursor.steps_done) {
     const Step& step = schedule.steps[cursor.step];
     const std::optional<Chunk> chunk = schedule.chunk(step, cursor.round);
-    if (chunk && !try_step(task, step, *chunk)) {
+    if (chunk && !try_step(task, step, *chunk, true)) {
+      if (has_loans_) transport_->help_borrowers();
       return wrong_stamp_ ? Progress::kWrongStamp : Progress::kBlocked;
     }
   }
+  if (cursor.round + 1 >= schedule.rounds) {
+    return !has_loans_ || try_collect_loans(cursor) ? Progress::kFinished : Progress::kBlocked;
+  }
   cursor.step = 0;
-  return ++cursor.round >= schedule.rounds ? Progress::kFinished : Progress::kRoundEnded;
+  ++cursor.round;
+  return Progress::kRoundEnded;
+}
+
+void Executor::lend(const Message& message, std::span<const int> peers, const std::byte* data) {
+  transport_->lend(message, peers, data);
+  has_loans_ = true;
+}
+
+bool Executor::try_collect_loans(Cursor& cursor) {
+  transport_->help_borrowers();
+  uint64_t unpaid = 0;
+  for (int peer = 0; peer < ranks_; ++peer) {
+    const uint64_t mark = transport_->mark_loans(Lane::kCollective, peer);
+    const uint64_t owed = transport_->count_unpaid(Lane::kCollective, peer, mark);
+    if (owed != 0) cursor.awaited_peer = peer;
+    unpaid += owed;
+  }
+  // Reading counts as progress, or the lender would sleep and be woken for every message.
+  if (std::exchange(unpaid_, unpaid) != unpaid) ++cursor.arrived;
+  has_loans_ = unpaid != 0;
+  return !has_loans_;
 }
 
 void Executor::send_ahead(Task& task) {
@@ -56,7 +85,8 @@ void Executor::send_ahead(Task& task) {
   for (; cursor.step < schedule.steps.size(); ++cursor.step, ++cursor.steps_done) {
     const Step& step = schedule.steps[cursor.step];
     const bool only_sends = step.action == Action::kCopy && step.to.count != 0 && step.lag == 0;
-    if (!only_sends || !try_step(task, step, {0, std::min(step.bytes, schedule.chunk_bytes)}))
+    if (!only_sends ||
+        !try_step(task, step, {0, std::min(step.bytes, schedule.chunk_bytes)}, false))
       break;
   }
 }
@@ -68,20 +98,25 @@ bool Executor::has_more_to_send(const Task& task) {
                              [](const Step& step) { return step.to.count != 0; });
 }
 
-bool Executor::try_step(Task& task, const Step& step, Chunk chunk) {
-  return step.action == Action::kCopy && step.parts.count == 1 ? try_copy(task, step, chunk)
-                                                               : try_exchange(task, step, chunk);
+bool Executor::try_step(Task& task, const Step& step, Chunk chunk, bool may_lend) {
+  return step.action == Action::kCopy && step.parts.count == 1
+             ? try_copy(task, step, chunk, may_lend)
+             : try_exchange(task, step, chunk);
 }
 
-bool Executor::try_copy(Task& task, const Step& step, Chunk chunk) {
+bool Executor::try_copy(Task& task, const Step& step, Chunk chunk, bool may_lend) {
   const Plan& plan = *task.plan;
   const Part& part = plan.schedule.parts[step.parts.first];
   const Message message = make_message(task, step, chunk.bytes);
   if (step.to.count != 0) {
-    const Handling handling{plan.stream_output, stays_unchanged(task, part.source),
-                            plan.reduction.fold == nullptr};
-    task.cursor.awaited_peer = courier_.try_send(message, plan.schedule.ranks(step.to),
-                                                 locate(task, part.source, chunk), handling);
+    const std::span<const int> to = plan.schedule.ranks(step.to);
+    const std::byte* source = locate(task, part.source, chunk);
+    if (chunk.bytes >= kShortestLoan && may_lend && stays_unchanged(task, part.source) &&
+        transport_->can_lend(message, to, {source, plan.reduction.fold == nullptr, false})) {
+      lend(message, to, source);
+      return true;
+    }
+    task.cursor.awaited_peer = courier_.try_send(message, to, source, plan.stream_output);
     return task.cursor.awaited_peer == kNoPeer;
   }
   std::byte* sink = locate(task, part.sink, chunk);
@@ -91,7 +126,7 @@ bool Executor::try_copy(Task& task, const Step& step, Chunk chunk) {
     return true;
   }
   const int peer = plan.schedule.peers[step.from.first];
-  return note_arrival(task, peer, message, courier_.try_receive(message, peer, sink, {stream}));
+  return note_arrival(task, peer, message, courier_.try_receive(message, peer, sink, stream));
 }
 
 bool Executor::try_exchange(Task& task, const Step& step, Chunk chunk) {
@@ -112,11 +147,19 @@ bool Executor::try_exchange(Task& task, const Step& step, Chunk chunk) {
   }
 
   const Message outgoing = make_message(task, step, bytes * out_growth);
+  const bool may_lend_result = bytes >= kShortestLoan && !to.empty() && !from.empty() &&
+                               parts.size() == 1 && parts[0].sink.region == Region::kOutput &&
+                               !task.plan->stream_output;
+  const std::byte* result = may_lend_result ? locate(task, parts[0].sink, chunk) : nullptr;
+  const bool lends = may_lend_result && transport_->can_lend(outgoing, to, {result, false, true});
   size_t reply_count = 0;
-  if (!to.empty()) {
+  if (!to.empty() && !lends) {
     // Each peer's reply overwrites the message that it sent, which is now in this core's cache.
+    // A lent message leaves no such place.
+    const bool one_copy =
+        from.empty() || (bytes >= kShortestLoan && transport_->is_lent(incoming, from[0]));
     const transport::Reservation reservation =
-        transport_->try_reserve(outgoing, to, from.empty(), replies_.data());
+        transport_->try_reserve(outgoing, to, one_copy, replies_.data());
     task.cursor.awaited_peer = reservation.awaited_peer;
     if (reservation.awaited_peer != kNoPeer) return false;
     reply_count = reservation.buffer_count;
@@ -130,7 +173,12 @@ bool Executor::try_exchange(Task& task, const Step& step, Chunk chunk) {
             done * out_growth);
     done += piece.bytes;
   }
-  if (!to.empty()) transport_->commit(outgoing, to);
+  for (const int peer : from) courier_.check_lender(incoming, peer);
+  if (lends) {
+    lend(outgoing, to, result);
+  } else if (!to.empty()) {
+    transport_->commit(outgoing, to);
+  }
   if (!from.empty()) transport_->release(incoming, from);
   task.cursor.arrived = 0;
   return true;

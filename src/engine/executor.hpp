@@ -41,11 +41,14 @@ class Executor {
   };
 
   // Each does all of a step or, but for peeking, none of it.
-  [[nodiscard]] bool try_step(Task& task, const Step& step, Chunk chunk);
-  [[nodiscard]] bool try_copy(Task& task, const Step& step, Chunk chunk);
+  [[nodiscard]] bool try_step(Task& task, const Step& step, Chunk chunk, bool may_lend);
+  [[nodiscard]] bool try_copy(Task& task, const Step& step, Chunk chunk, bool may_lend);
   [[nodiscard]] bool try_exchange(Task& task, const Step& step, Chunk chunk);
   [[nodiscard]] bool note_arrival(Task& task, int peer, const transport::Message& message,
                                   transport::Arrival arrival);
+
+  void lend(const transport::Message& message, std::span<const int> peers, const std::byte* data);
+  [[nodiscard]] bool try_collect_loans(Cursor& cursor);
 
   // Computes one part, at those offsets in the step's messages.
   void compute(const Task& task, const Step& step, const schedule::Part& part, Chunk chunk,
@@ -56,6 +59,10 @@ class Executor {
 
   transport::Transport* transport_;
   Courier& courier_;
+  int ranks_;
+  // Only the task that is being advanced lends, so that it never waits for a later one's readers.
+  bool has_loans_ = false;
+  uint64_t unpaid_ = 0;
   bool wrong_stamp_ = false;
   uint64_t found_stamp_ = 0;
   std::vector<kernels::Scale> scales_;

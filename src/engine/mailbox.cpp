@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
@@ -11,6 +12,8 @@ namespace {
 
 using Kind = Frame::Kind;
 using Stage = Transfer::Stage;
+
+constexpr transport::Lane kLane = transport::Lane::kPointToPoint;
 
 // Longer messages wait for their receive, so that they never have to be set aside.
 constexpr size_t kEagerBytes = 256 * kKiB;
@@ -33,6 +36,7 @@ void Mailbox::post(Transfer& transfer) {
   Peer& peer = peers_[transfer.peer];
   transfer.stage = Stage::kPosted;
   transfer.bytes_done = 0;
+  transfer.loan_mark = 0;
   if (peer.is_idle()) active_.push_back(transfer.peer);
   (transfer.sending ? peer.sends : peer.receives).push_back(transfer);
   if (transfer.sending) return;
@@ -102,6 +106,9 @@ bool Mailbox::deliver_to_self() {
 
 bool Mailbox::write_frames(int peer) {
   bool progressed = false;
+  for (Transfer* send = peers_[peer].sends.front(); send != nullptr; send = send->next) {
+    if (send->loan_mark != 0) progressed |= collect_loans(*send);
+  }
   for (Transfer* receive = peers_[peer].receives.front(); receive != nullptr;
        receive = receive->next) {
     if (receive->stage != Stage::kNeedsClearance) continue;
@@ -145,13 +152,28 @@ bool Mailbox::begin(Transfer& send) {
 
 bool Mailbox::write_data(Transfer& send) {
   const size_t bytes = std::min(send.chunk_bytes, send.bytes - send.bytes_done);
-  if (!write(send.peer, {Kind::kData, send.id, bytes}, send.data + send.bytes_done,
-             {.stream = send.stream})) {
+  const Frame frame{Kind::kData, send.id, bytes};
+  const std::byte* data = send.data + send.bytes_done;
+  const std::span<const int> peers(&send.peer, 1);
+  if (send.bytes > kEagerBytes &&
+      transport_->can_lend(frame.message(), peers, {data, true, false})) {
+    transport_->lend(frame.message(), peers, data);
+    send.loan_mark = transport_->mark_loans(kLane, send.peer);
+  } else if (!write(send.peer, frame, data, send.stream)) {
     return false;
   }
   send.bytes_done += bytes;
-  if (send.bytes_done == send.bytes) send.stage = Stage::kDone;
+  if (send.bytes_done == send.bytes) send.stage = send.loan_mark == 0 ? Stage::kDone : Stage::kLent;
   return true;
+}
+
+bool Mailbox::collect_loans(Transfer& send) {
+  transport_->help_borrowers();
+  if (send.stage != Stage::kLent) return false;
+  const uint64_t before =
+      std::exchange(send.unpaid, transport_->count_unpaid(kLane, send.peer, send.loan_mark));
+  if (send.unpaid == 0) send.stage = Stage::kDone;
+  return send.unpaid == 0 || send.unpaid != before;
 }
 
 bool Mailbox::read_frame(int peer) {
@@ -226,14 +248,14 @@ bool Mailbox::read_clearance(int peer, Frame frame) {
   return true;
 }
 
-bool Mailbox::write(int peer, Frame frame, const void* data, Handling handling) {
+bool Mailbox::write(int peer, Frame frame, const void* data, bool stream) {
   return courier_.try_send(frame.message(), {&peer, 1}, static_cast<const std::byte*>(data),
-                           handling) == transport::kNoPeer;
+                           stream) == transport::kNoPeer;
 }
 
 bool Mailbox::read(int peer, Frame frame, void* sink, bool stream) {
-  return courier_.try_receive(frame.message(), peer, static_cast<std::byte*>(sink), {stream})
-             .data != nullptr;
+  return courier_.try_receive(frame.message(), peer, static_cast<std::byte*>(sink), stream).data !=
+         nullptr;
 }
 
 bool Mailbox::append(int peer, Frame frame, std::vector<std::byte>& data) {

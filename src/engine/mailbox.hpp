@@ -1,7 +1,8 @@
 // Matches sends with receives, in order for each peer and tag. It never waits.
 //
 // A short message leaves at once. If a receive has to look past it, it is set aside in ordinary
-// memory. A long one is only announced, and flows once its receive has been posted.
+// memory. A long one is only announced, and flows once its receive has been posted; then
+// it may also be lent, since its reader is sure to come.
 #pragma once
 
 #include <list>
@@ -64,12 +65,13 @@ class Mailbox {
   bool write_frames(int peer);
   bool begin(Transfer& send);
   bool write_data(Transfer& send);
+  bool collect_loans(Transfer& send);
   bool read_frame(int peer);
   bool read_whole(int peer, Frame frame);
   bool read_announcement(int peer, Frame frame);
   bool read_data(int peer, Frame frame);
   bool read_clearance(int peer, Frame frame);
-  [[nodiscard]] bool write(int peer, Frame frame, const void* data, Handling handling = {});
+  [[nodiscard]] bool write(int peer, Frame frame, const void* data, bool stream = false);
   [[nodiscard]] bool read(int peer, Frame frame, void* sink, bool stream = false);
   // Reads the frame onto the end of data.
   [[nodiscard]] bool append(int peer, Frame frame, std::vector<std::byte>& data);

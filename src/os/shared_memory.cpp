@@ -19,6 +19,25 @@ struct OpenMappings {
   std::map<uint64_t, std::weak_ptr<Mapping>> by_id;
 };
 
+// Huge pages can back a mapping only if it starts on one.
+void* map_aligned(const Descriptor& memory, size_t bytes) {
+  const bool writable = (fcntl(memory.get(), F_GETFL) & O_ACCMODE) == O_RDWR;
+  const int access = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+  if (bytes % kHugePageBytes != 0) return mmap(nullptr, bytes, access, MAP_SHARED, memory.get(), 0);
+  const size_t span = bytes + kHugePageBytes;
+  void* const room = mmap(nullptr, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return room;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(room) % kHugePageBytes;
+  std::byte* const start = static_cast<std::byte*>(room) + skipped;
+  if (mmap(start, bytes, access, MAP_SHARED | MAP_FIXED, memory.get(), 0) == MAP_FAILED) {
+    munmap(room, span);
+    return MAP_FAILED;
+  }
+  if (skipped != 0) munmap(room, skipped);
+  munmap(start + bytes, kHugePageBytes - skipped);
+  return start;
+}
+
 }  // namespace
 
 Descriptor create_shared_memory(size_t bytes) {
@@ -55,7 +74,7 @@ Mapping::Mapping(const Descriptor& memory, size_t bytes) : bytes_(bytes) {
                                                "of rankfold expects {}",
                                                status.st_size, bytes));
   }
-  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
+  void* address = map_aligned(memory, bytes);
   if (address == MAP_FAILED) throw_system("map shared memory", errno);
   data_ = static_cast<std::byte*>(address);
   // Both are only economies. A core dump would touch every page.

@@ -5,15 +5,18 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/sizes.hpp"
 #include "os/descriptor.hpp"
 #include "os/fork.hpp"
 
 namespace rf::os {
 
+inline constexpr size_t kHugePageBytes = 2 * kMiB;
+
 // Zero-filled, of a size that can never change. Pages cost nothing until they are touched.
 [[nodiscard]] Descriptor create_shared_memory(size_t bytes);
 
-// Forked children do not inherit a mapping.
+// Forked children do not inherit a mapping. It is writable if its descriptor is.
 class Mapping {
  public:
   // Maps memory, which must be of the given size. Threads that pass the same random id share one

@@ -1,4 +1,4 @@
-// Moves messages between ranks, and knows no collective. Nothing here blocks or allocates.
+// Moves messages between ranks, and knows no collective. Nothing here blocks.
 //
 // Messages arrive in order for each pair of ranks and lane. A receiver states the size that it
 // expects. The stamp is what vouches for it: equal stamps imply equal sizes.
@@ -40,6 +40,16 @@ struct Reservation {
   bool is_foreign = false;
 };
 
+// Data that its readers could read where it lies. All but the first field only bear on speed.
+struct Loan {
+  const std::byte* data;
+  bool is_copied;  // Its readers will only copy it.
+  bool is_result;
+};
+
+// A shorter message is never lent.
+inline constexpr size_t kShortestLoan = 256;
+
 class Transport {
  public:
   Transport() = default;
@@ -61,9 +71,27 @@ class Transport {
                                                 bool one_copy, std::byte** buffers) = 0;
   virtual void commit(const Message& message, std::span<const int> peers) = 0;
 
+  // Sending without a copy, if can_lend says so. The data must stay as it is until it is repaid.
+  // Meanwhile the sender must call help_borrowers whenever it cannot go on.
+  [[nodiscard]] virtual bool can_lend(const Message& message, std::span<const int> peers,
+                                      const Loan& loan) = 0;
+  virtual void lend(const Message& message, std::span<const int> peers, const std::byte* data) = 0;
+  virtual void help_borrowers() = 0;
+  // A mark for all that has been lent to peer so far, and how much of that it has yet to release,
+  // in some unit.
+  [[nodiscard]] virtual uint64_t mark_loans(Lane lane, int peer) const = 0;
+  [[nodiscard]] virtual uint64_t count_unpaid(Lane lane, int peer, uint64_t mark) = 0;
+
   // Shows the oldest message from peer. It stays readable until it is released; in the
-  // point-to-point lane that must come before the next peek.
-  [[nodiscard]] virtual Arrival try_peek(const Message& message, int peer) = 0;
+  // point-to-point lane that must come before the next peek. If it takes a copy to show it, and
+  // sink is not null, then it is shown there.
+  [[nodiscard]] virtual Arrival try_peek(const Message& message, int peer, std::byte* sink) = 0;
+  [[nodiscard]] Arrival try_peek(const Message& message, int peer) {
+    return try_peek(message, peer, nullptr);
+  }
+  // Whether the message that was just shown is lent. Then it is good only if its sender was still
+  // waiting for it to be repaid after it was read.
+  [[nodiscard]] virtual bool is_lent(const Message& message, int peer) const = 0;
   virtual void release(const Message& message, std::span<const int> peers) = 0;
 
   // Whether peer has released all that this rank sent it in the point-to-point lane, and the

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+
 namespace rf::transport::shm {
 namespace {
 
@@ -11,6 +13,11 @@ constexpr size_t kBudgetPerRank = 16 * kMiB - 128 * kKiB;
 constexpr size_t kFewestLoans = 8;
 
 }  // namespace
+
+void throw_damaged(int peer) {
+  throw Error(RF_ERROR_INTERNAL,
+              fmt::format("the shared memory is damaged in a message from rank {}", peer), {peer});
+}
 
 Layout::Layout(int ranks)
     : ranks_(static_cast<size_t>(ranks)),

@@ -1,9 +1,10 @@
-// Where the rings and blocks of a communicator lie in its shared memory.
+// Where the rings, desks and blocks of a communicator lie in its shared memory.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "os/peer_memory.hpp"
 #include "transport/shm/ring.hpp"
 #include "transport/transport.hpp"
 
@@ -17,17 +18,30 @@ inline constexpr size_t kChannels = 3;
 // How many more blocks a rank may have given to a peer than it got from that peer.
 inline constexpr int kGiftLimit = 3;
 
+// Where the readers of a rank's lent messages find it.
+struct alignas(kApartBytes) Desk {
+  os::ProcessCard card;
+  std::atomic<uint64_t> pleas;  // How many have ever been made.
+};
+
+[[noreturn, gnu::cold]] void throw_damaged(int peer);
+
 class Layout {
  public:
   explicit Layout(int ranks);
 
-  [[nodiscard]] size_t total_bytes() const { return block_offset(block_count()); }
+  [[nodiscard]] size_t total_bytes() const { return block_offset(block_count() + ranks_); }
 
   [[nodiscard]] size_t ring_offset(int sender, int receiver, Channel channel) const;
+  [[nodiscard]] size_t desk_offset(int rank) const { return ring_bytes_ + rank * sizeof(Desk); }
 
   [[nodiscard]] size_t block_bytes() const { return block_bytes_; }
   [[nodiscard]] size_t block_offset(size_t block) const {
-    return ring_bytes_ + block * (block_bytes_ + kBlockSkew);
+    return ring_bytes_ + ranks_ * sizeof(Desk) + block * (block_bytes_ + kBlockSkew);
+  }
+  // Apart from those that block_count() counts.
+  [[nodiscard]] size_t spare_block_offset(int rank) const {
+    return block_offset(block_count() + rank);
   }
   [[nodiscard]] size_t block_count() const { return ranks_ * blocks_per_rank(); }
   // Enough for all gifts and all loans at once, and one more loan for a send to each peer.

@@ -27,6 +27,10 @@ struct alignas(kLineBytes) Line {
 
 struct Ring {
   alignas(kApartBytes) std::atomic<uint64_t> consumed;
+  // For the direct protocol. The reader counts up as it begins and ends a plea, and the writer
+  // answers with that count.
+  std::atomic<uint64_t> plea;
+  std::atomic<uint64_t> answer;
   alignas(kApartBytes) std::array<Line, kRingLines> lines;
 };
 

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "base/error.hpp"
 #include "base/machine.hpp"
 #include "transport/shm/block_pool.hpp"
+#include "transport/shm/direct.hpp"
 #include "transport/shm/ll.hpp"
 #include "transport/shm/ll128.hpp"
 
@@ -14,6 +14,7 @@ namespace {
 // The largest messages for which each protocol is chosen.
 constexpr size_t kLlBytes = 4;
 constexpr size_t kLl128Bytes = ll128::capacity(3);
+static_assert(kLl128Bytes < kShortestLoan);
 
 constexpr size_t kMaxMessageLines = kRingLines / kMessagesInFlight;
 using Scratch = std::array<Line, kMaxMessageLines>;
@@ -26,10 +27,11 @@ class ShmTransport final : public Transport {
   ShmTransport(std::byte* memory, std::span<os::Doorbell> doorbells, int rank, Protocol protocol)
       : memory_(memory),
         doorbells_(doorbells),
-        forced_(protocol),
+        forced_(protocol == Protocol::kDirect ? Protocol::kAuto : protocol),
         layout_(ranks()),
         block_count_(layout_.block_count()),
         pool_(layout_, rank, ranks()),
+        direct_(memory, layout_, doorbells, rank, protocol),
         peers_(doorbells.size()),
         scratch_(std::make_unique_for_overwrite<Scratch[]>(doorbells.size() + 1)),
         outbox_(scratch_[rank].front().bytes()) {
@@ -85,17 +87,50 @@ class ShmTransport final : public Transport {
     }
   }
 
-  Arrival try_peek(const Message& message, int peer) override {
+  bool can_lend(const Message& message, std::span<const int> peers, const Loan& loan) override {
+    return message.bytes >= kShortestLoan && direct_.should_lend(message, peers, loan) &&
+           find_full(choose_route(message), peers) == kNoPeer;
+  }
+
+  void lend(const Message& message, std::span<const int> peers, const std::byte* data) override {
+    for (const int peer : peers) {
+      RingWriter& writer = peers_[peer].writers[header_channel(message.lane)];
+      direct_.lend(message, peer, writer, data);
+      announce(peer, writer);
+    }
+  }
+
+  void help_borrowers() override { direct_.answer_pleas(); }
+
+  [[nodiscard]] uint64_t mark_loans(Lane lane, int peer) const override {
+    return direct_.last_loan(lane, peer);
+  }
+
+  uint64_t count_unpaid(Lane lane, int peer, uint64_t mark) override {
+    RingWriter& writer = peers_[peer].writers[header_channel(lane)];
+    return writer.is_consumed(mark) ? 0 : mark - writer.known_consumed;
+  }
+
+  [[nodiscard]] bool is_lent(const Message& message, int peer) const override {
+    const Route route = choose_route(message);
+    return route.protocol == Protocol::kSimple &&
+           ll128::read_header(peers_[peer].readers[route.channel], message.stamp).note == kLentNote;
+  }
+
+  Arrival try_peek(const Message& message, int peer, std::byte* sink) override {
     const Route route = choose_route(message);
     const RingReader& reader = peers_[peer].readers[route.channel];
-    std::byte* scratch = scratch_[message.lane == Lane::kCollective ? peer : ranks()].front().bytes();
+    std::byte* scratch =
+        scratch_[message.lane == Lane::kCollective ? peer : ranks()].front().bytes();
     if (route.protocol == Protocol::kLl) return ll::read(reader, message, scratch);
     if (route.protocol == Protocol::kLl128) return ll128::read(reader, message, scratch);
 
     const ll128::Header header = ll128::read_header(reader, message.stamp);
     if (!header.matches) return {nullptr, header.stamp};
+    if (header.note == kLentNote)
+      return {direct_.borrow(message, peer, reader, sink), header.stamp};
     const uint32_t block = header.note & ~kGiftBit;
-    if (block >= block_count_) throw_corrupt(peer);
+    if (block >= block_count_) throw_damaged(peer);
     if ((header.note & kGiftBit) != 0) peeked_gift(message.lane, peer) = block;
     return {block_at(block), header.stamp};
   }
@@ -133,6 +168,10 @@ class ShmTransport final : public Transport {
     size_t lines;
   };
 
+  [[nodiscard]] static size_t header_channel(Lane lane) {
+    return lane == Lane::kCollective ? static_cast<size_t>(Channel::kCollective) : kPointToPoint;
+  }
+
   [[nodiscard]] Route choose_route(const Message& message) const {
     const bool collective = message.lane == Lane::kCollective;
     Protocol protocol = forced_;
@@ -143,13 +182,11 @@ class ShmTransport final : public Transport {
         protocol = Protocol::kLl;
       }
     }
-    const auto channel = [&](Channel for_collectives) {
-      return collective ? static_cast<size_t>(for_collectives) : kPointToPoint;
-    };
     if (protocol == Protocol::kLl) {
-      return {protocol, channel(Channel::kCollectiveLl), ll::lines_for(message.bytes)};
+      return {protocol, collective ? static_cast<size_t>(Channel::kCollectiveLl) : kPointToPoint,
+              ll::lines_for(message.bytes)};
     }
-    return {protocol, channel(Channel::kCollective),
+    return {protocol, header_channel(message.lane),
             protocol == Protocol::kSimple ? 1 : ll128::lines_for(message.bytes)};
   }
 
@@ -226,12 +263,6 @@ class ShmTransport final : public Transport {
     gift.reset();
   }
 
-  [[noreturn, gnu::cold]] static void throw_corrupt(int peer) {
-    throw Error(RF_ERROR_INTERNAL,
-                fmt::format("the shared memory is damaged in a message from rank {}", peer),
-                {peer});
-  }
-
   [[nodiscard]] int ranks() const { return static_cast<int>(doorbells_.size()); }
   [[nodiscard]] Ring* ring_at(size_t offset) const {
     return reinterpret_cast<Ring*>(memory_ + offset);
@@ -246,6 +277,7 @@ class ShmTransport final : public Transport {
   Layout layout_;
   size_t block_count_;
   BlockPool pool_;
+  Direct direct_;
   std::vector<Peer> peers_;
   // By peer, for unpacked lines. This rank's own is the outbox, for data that is yet to be packed,
   // and the last serves the point-to-point lane.
