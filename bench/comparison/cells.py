@@ -32,6 +32,11 @@ MEAN_TARGETS = {
     "barrier": 1.1,
 }
 WORST_CELL_TARGETS = {"all_reduce": 1.0}
+# For every cell of at least that size.
+LARGE_CELL_SIZE = MIB
+LARGE_CELL_TARGETS = {"all_gather": 0.95, "broadcast": 0.95, "all_to_all": 0.95}
+SHARED_SIZE = 64 * KIB
+SHARED_TARGET = 3.0
 # bf16's time over f32's, for the same bytes.
 BF16_TARGET = 1.3
 STARTUP_RANKS = 8
@@ -46,14 +51,25 @@ class Cell:
     ranks: int
     size: int
     dtype: str = "f32"
+    # The buffers come from rf_mem_alloc.
+    shared: bool = False
 
     @property
     def word(self) -> str:
         """The cell as a worker takes and reports it."""
-        return f"{self.collective}:{self.dtype}:{self.size}"
+        return f"{self.collective}:{self.dtype}:{self.size}" + (":shared" if self.shared else "")
 
     def as_bf16(self) -> "Cell":
         return replace(self, dtype="bf16")
+
+    def as_shared(self) -> "Cell":
+        return replace(self, shared=True)
+
+    def with_variants(self) -> list["Cell"]:
+        """This cell, and the forms of it that only rankfold runs."""
+        if self.collective != "all_reduce":
+            return [self]
+        return [self, self.as_bf16(), *([self.as_shared()] if self.size >= SHARED_SIZE else [])]
 
 
 def make_cells(collectives: Sequence[str], ranks: int, sizes: Sequence[int]) -> list[Cell]:

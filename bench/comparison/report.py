@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from . import cells as grid
 from .cells import Cell, format_size
 from .contenders import RANKFOLD
-from .results import FENCE_TOLERANCE, Results
+from .results import FENCE_TOLERANCE, Results, saw_different_machines
 from .tables import ABSENT, Section, at_least, format_time, render_sections, verdict
 
 
@@ -19,12 +19,14 @@ def _sections(results: Results) -> Iterator[Section]:
     summary = Section("Summary")
     for collective in grid.COLLECTIVES:
         cells = sorted(
-            (c for c in results.cells if c.collective == collective and c.dtype == "f32"),
+            (c for c in results.cells if c == Cell(collective, c.ranks, c.size)),
             key=lambda cell: (cell.ranks, cell.size),
         )
         if not cells:
             continue
-        sections = [_peer_section(results, cells)]
+        sections = [_ordinary_section(results, cells)]
+        if shared := [cell for cell in cells if cell.as_shared() in results.cells]:
+            sections.append(_shared_section(results, shared))
         if any(cell.as_bf16() in results.cells for cell in cells):
             sections.append(_bf16_section(results, cells))
         for section in sections:
@@ -43,35 +45,65 @@ def _sections(results: Results) -> Iterator[Section]:
         yield Section("Problems", notes=results.problems)
 
 
-def _peer_section(results: Results, cells: Sequence[Cell]) -> Section:
+def _ordinary_section(results: Results, cells: Sequence[Cell]) -> Section:
     collective = cells[0].collective
+    section, ratios = _against_peers(collective, results, {cell: cell for cell in cells})
+    if ratios:
+        section.notes.append(
+            _summarise(
+                ratios, grid.MEAN_TARGETS.get(collective), grid.WORST_CELL_TARGETS.get(collective)
+            )
+        )
+    large = {cell: ratio for cell, ratio in ratios.items() if cell.size >= grid.LARGE_CELL_SIZE}
+    if large and (target := grid.LARGE_CELL_TARGETS.get(collective)):
+        section.notes.append(
+            f"from {format_size(grid.LARGE_CELL_SIZE)} up, {_summarise(large, None, target)}"
+        )
+    return section
+
+
+def _shared_section(results: Results, cells: Sequence[Cell]) -> Section:
+    title = f"{cells[0].collective} on shared buffers"
+    section, ratios = _against_peers(title, results, {cell: cell.as_shared() for cell in cells})
+    if ratios:
+        section.notes.append(_summarise(ratios, None, grid.SHARED_TARGET))
+    return section
+
+
+def _against_peers(
+    title: str, results: Results, rankfold_cells: Mapping[Cell, Cell]
+) -> tuple[Section, dict[Cell, float]]:
+    """The table, and the speed-ups. rankfold_cells has rankfold's form of each peers' cell."""
     heading = ["ranks", "size", "rankfold (us)", "best MPI (us)", "speed-up", "best MPI's setting"]
-    section = Section(collective, [heading])
+    section = Section(title, [heading])
     ratios: dict[Cell, float] = {}
     doubtful = []
-    for cell in cells:
-        times = results.cells[cell]
+    for cell, own_cell in rankfold_cells.items():
+        times, own_times = results.cells[cell], results.cells[own_cell]
         peer = times.best_peer()
-        ours, theirs = times.median(RANKFOLD), times.median(peer) if peer else None
+        ours, theirs = own_times.median(RANKFOLD), times.median(peer) if peer else None
         if ours and theirs:
             ratios[cell] = theirs / ours
         section.rows.append([*_columns(cell, ours, theirs, ratios), peer or ABSENT])
-        if peer and times.saw_different_machines(RANKFOLD, peer):
+        if peer and saw_different_machines(own_times, times, peer):
             doubtful.append(_place(cell))
-    if ratios:
-        mean = statistics.geometric_mean(ratios.values())
-        worst = min(ratios, key=ratios.__getitem__)
-        section.notes.append(
-            f"geometric mean {mean:.2f}x{at_least(mean, grid.MEAN_TARGETS.get(collective))}; "
-            f"worst {ratios[worst]:.2f}x at {_place(worst)}"
-            f"{at_least(ratios[worst], grid.WORST_CELL_TARGETS.get(collective))}"
-        )
     if doubtful:
         section.caveats.append(
             f"measure again, as the fence's time differed by over {FENCE_TOLERANCE}x between the "
             f"two sides: {'; '.join(doubtful)}"
         )
-    return section
+    return section, ratios
+
+
+def _summarise(
+    ratios: Mapping[Cell, float], mean_target: float | None, worst_target: float | None
+) -> str:
+    mean = statistics.geometric_mean(ratios.values())
+    worst = min(ratios, key=ratios.__getitem__)
+    return (
+        f"geometric mean {mean:.2f}x{at_least(mean, mean_target)}; "
+        f"worst {ratios[worst]:.2f}x at {_place(worst)}{at_least(ratios[worst], worst_target)}"
+    )
 
 
 def _bf16_section(results: Results, cells: Sequence[Cell]) -> Section:

@@ -23,13 +23,6 @@ class CellTimes:
     def median(self, name: str) -> float | None:
         return statistics.median(self.rounds[name]) if name in self.rounds else None
 
-    def saw_different_machines(self, first: str, second: str) -> bool:
-        """Whether the cores were much further apart for one contender than for the other."""
-        if first not in self.fence_ns or second not in self.fence_ns:
-            return False
-        near, far = sorted(statistics.median(self.fence_ns[name]) for name in (first, second))
-        return far > FENCE_TOLERANCE * near
-
     def best_peer(self) -> str | None:
         """The fastest of those that ran the most rounds."""
 
@@ -37,6 +30,14 @@ class CellTimes:
             return -len(self.rounds[name]), statistics.median(self.rounds[name])
 
         return min((name for name in self.rounds if name != RANKFOLD), key=standing, default=None)
+
+
+def saw_different_machines(ours: CellTimes, theirs: CellTimes, peer: str) -> bool:
+    """Whether the cores were much further apart for rankfold than for peer, or the reverse."""
+    if RANKFOLD not in ours.fence_ns or peer not in theirs.fence_ns:
+        return False
+    near, far = sorted(map(statistics.median, (ours.fence_ns[RANKFOLD], theirs.fence_ns[peer])))
+    return far > FENCE_TOLERANCE * near
 
 
 @dataclass

@@ -38,9 +38,7 @@ class Heat:
             for peer in self.peers
         ]
         if self.rankfold:
-            cells = []
-            for cell in self.cells:
-                cells += [cell, cell.as_bf16()] if cell.collective == "all_reduce" else [cell]
+            cells = [variant for cell in self.cells for variant in cell.with_variants()]
             entries.insert(0, (self.rankfold, cells))
         return [(contender, cells) for contender, cells in entries if cells]
 

@@ -64,6 +64,15 @@ class Comparison(unittest.TestCase):
         )
         self.assertIn("| 2 | 8 B | 1.00 | 8.00 | 8.00 | latency |", render(results, markdown=True))
 
+    def test_shared_buffers_and_large_copies_have_targets(self) -> None:
+        results = compete(OURS, PEERS)
+        results.cells[LARGE.as_shared()].rounds[RANKFOLD] = [10]
+        for size, time_us in {8: 1, MIB: 9}.items():
+            results.times(Cell("broadcast", 2, size)).rounds = {RANKFOLD: [10], "mpi": [time_us]}
+        report = render(results, markdown=False)
+        self.assertRegex(report, r"shared buffers: .*worst 5.00x .*64 MiB \(target 3.0: met")
+        self.assertRegex(report, r"broadcast: from 1 MiB up.*worst 0.90x .*\(target 0.95: MISSED")
+
     def test_saved_winners_spare_the_screening(self) -> None:
         earlier = compete(OURS, PEERS)
         with tempfile.TemporaryDirectory() as folder:
