@@ -7,6 +7,7 @@
 #include <random>
 
 #include "comm/membership.hpp"
+#include "transport/shm/layout.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace rf::transport {
@@ -39,6 +40,23 @@ class Ends {
     EXPECT_TRUE(data != nullptr && std::equal(expected.begin(), expected.end(), data));
     if (data != nullptr) (*this)[receiver].release(message, {&peer, 1});
     return data;
+  }
+
+  bool lend(int sender, std::vector<int> peers, const std::byte* data, size_t bytes, bool is_copied = true) {
+    const Message message{Lane::kCollective, bytes, bytes};
+    if (!(*this)[sender].can_lend(message, peers, {.data = data, .is_copied = is_copied})) return false;
+    (*this)[sender].lend(message, peers, data);
+    return true;
+  }
+
+  bool is_repaid(int sender, int peer) {
+    Transport& end = (*this)[sender];
+    return end.count_unpaid(Lane::kCollective, peer, end.mark_loans(Lane::kCollective, peer)) == 0;
+  }
+
+  template <typename T>
+  T& at(size_t offset) {
+    return *reinterpret_cast<T*>(mapping_.data() + offset);
   }
 
  private:
@@ -130,6 +148,50 @@ TEST(Transport, AnswersInTheBlockThatItJustRead) {
   const std::byte* block = ends.receive(1, 0, data);
   ASSERT_TRUE(ends.send(1, {0}, data));
   EXPECT_EQ(ends.receive(0, 1, data), block);
+}
+
+TEST(Transport, ShowsSharedMemoryWhereItLiesAndChecksWhereThatIs) {
+  const Bytes data = make_bytes(4096, 1);
+  const std::shared_ptr<std::byte> shared(os::allocate_shared(data.size()), &os::free_shared);
+  std::ranges::copy(data, shared.get());
+  EXPECT_FALSE(Ends(2, Protocol::kSimple).lend(0, {1}, shared.get(), data.size()));
+
+  Ends ends(2, Protocol::kDirect);
+  EXPECT_FALSE(ends.lend(0, {1}, data.data(), data.size(), false));
+  ASSERT_TRUE(ends.lend(0, {1}, shared.get(), data.size(), false));
+  EXPECT_FALSE(ends.is_repaid(0, 1));
+  EXPECT_EQ(ends.receive(1, 0, data), shared.get());
+  EXPECT_TRUE(ends.is_repaid(0, 1));
+
+  ASSERT_TRUE(ends.lend(0, {1}, shared.get(), data.size()));
+  auto& ring = ends.at<shm::Ring>(shm::Layout(2).ring_offset(0, 1, shm::Channel::kCollective));
+  for (const size_t word : {3, 7}) {  // The length, and the offset.
+    ring.lines[1].words[word] ^= uint64_t{1} << 50;
+    EXPECT_THROW(ends.receive(1, 0, data), Error);
+    ring.lines[1].words[word] ^= uint64_t{1} << 50;
+  }
+}
+
+TEST(Transport, HandsLentDataInTurnToReadersThatCannotIdentifyItsProcess) {
+  Ends ends(3, Protocol::kDirect);
+  ++ends.at<shm::Desk>(shm::Layout(3).desk_offset(0)).card.token;
+  const std::array data = {make_bytes(4096, 1), make_bytes(4096, 2)};
+  const auto peek = [&](int reader) { return ends[reader].try_peek({Lane::kCollective, 4096, 4096}, 0).data; };
+  ASSERT_TRUE(ends.lend(0, {1}, data[0].data(), 4096));
+  ASSERT_TRUE(ends.lend(0, {1, 2}, data[1].data(), 4096));
+  EXPECT_EQ(peek(1), nullptr);
+  EXPECT_EQ(peek(2), nullptr);
+  ends[0].help_borrowers();
+  ends[0].help_borrowers();
+  EXPECT_EQ(peek(2), nullptr);
+  ends.receive(1, 0, data[0]);
+  ends[0].help_borrowers();
+  EXPECT_EQ(peek(1), nullptr);
+  ends.receive(2, 0, data[1]);
+  ends[0].help_borrowers();
+  ends.receive(1, 0, data[1]);
+  EXPECT_TRUE(ends.is_repaid(0, 1) && ends.is_repaid(0, 2));
+  EXPECT_FALSE(ends.lend(0, {1}, data[0].data(), 4096));
 }
 
 TEST(Transport, NeedsAtMost16MiBForEachRankUpTo64AndInProportionBeyond) {
