@@ -1,4 +1,4 @@
-add_library(rankfold SHARED boundary.cpp collectives.cpp communicators.cpp names.cpp
+add_library(rankfold SHARED boundary.cpp collectives.cpp communicators.cpp memory.cpp names.cpp
                             recent_plans.cpp requests.cpp tensors.cpp)
 add_library(rankfold::rankfold ALIAS rankfold)
 target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
