@@ -42,9 +42,12 @@ class Ends {
     return data;
   }
 
-  bool lend(int sender, std::vector<int> peers, const std::byte* data, size_t bytes, bool is_copied = true) {
+  bool lend(int sender, std::vector<int> peers, const std::byte* data, size_t bytes,
+            bool is_copied = true) {
     const Message message{Lane::kCollective, bytes, bytes};
-    if (!(*this)[sender].can_lend(message, peers, {.data = data, .is_copied = is_copied})) return false;
+    if (!(*this)[sender].can_lend(message, peers,
+                                  {.data = data, .is_copied = is_copied, .is_result = false}))
+      return false;
     (*this)[sender].lend(message, peers, data);
     return true;
   }
@@ -176,7 +179,9 @@ TEST(Transport, HandsLentDataInTurnToReadersThatCannotIdentifyItsProcess) {
   Ends ends(3, Protocol::kDirect);
   ++ends.at<shm::Desk>(shm::Layout(3).desk_offset(0)).card.token;
   const std::array data = {make_bytes(4096, 1), make_bytes(4096, 2)};
-  const auto peek = [&](int reader) { return ends[reader].try_peek({Lane::kCollective, 4096, 4096}, 0).data; };
+  const auto peek = [&](int reader) {
+    return ends[reader].try_peek({Lane::kCollective, 4096, 4096}, 0).data;
+  };
   ASSERT_TRUE(ends.lend(0, {1}, data[0].data(), 4096));
   ASSERT_TRUE(ends.lend(0, {1, 2}, data[1].data(), 4096));
   EXPECT_EQ(peek(1), nullptr);
