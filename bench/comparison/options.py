@@ -53,7 +53,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--tuned-malloc", action="store_true", help="give rankfold the malloc tunables too")
     add("--json", type=Path, metavar="FILE", help="default: DIR/bench/results.json")
     add("--show", type=Path, metavar="JSON", help="print earlier results and measure nothing")
-    add("--markdown", action="store_true", help="print the tables as Markdown")
+    add("--markdown", action="store_true", help="print the tables of docs/performance.md")
     return parser
 
 

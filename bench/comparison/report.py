@@ -1,4 +1,4 @@
-"""Results as tables, in plain text or Markdown."""
+"""Results as tables: in plain text with every detail, or in Markdown for docs/performance.md."""
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,32 +6,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from . import cells as grid
 from .cells import Cell, format_size
 from .contenders import RANKFOLD
-from .results import FENCE_TOLERANCE, Results, saw_different_machines
+from .results import FENCE_TOLERANCE, Results
+from .speedups import Series, Speedup, list_series
 from .tables import ABSENT, Section, at_least, format_time, render_sections, verdict
+
+DOUBT_MARK = r"\*"
 
 
 def render(results: Results, markdown: bool) -> str:
-    return render_sections(_sections(results), markdown)
+    return render_sections(_sections(results, markdown), markdown)
 
 
-def _sections(results: Results) -> Iterator[Section]:
+def _sections(results: Results, markdown: bool) -> Iterator[Section]:
     yield Section("Conditions", notes=[f"{k}: {v}" for k, v in results.conditions.items()])
-    summary = Section("Summary")
-    for collective in grid.COLLECTIVES:
-        cells = sorted(
-            (c for c in results.cells if c == Cell(collective, c.ranks, c.size)),
-            key=lambda cell: (cell.ranks, cell.size),
-        )
-        if not cells:
-            continue
-        sections = [_ordinary_section(results, cells)]
-        if shared := [cell for cell in cells if cell.as_shared() in results.cells]:
-            sections.append(_shared_section(results, shared))
-        if any(cell.as_bf16() in results.cells for cell in cells):
-            sections.append(_bf16_section(results, cells))
-        for section in sections:
-            summary.notes += [f"{section.title}: {note}" for note in section.notes]
-            yield section
+    all_series = list(list_series(results))
+    summary = Section("Summary", _overview(all_series), number_columns=range(1, 4))
+    for series in all_series:
+        yield _grid(series) if markdown else _listing(series)
+        summary.notes += [f"{series.title}: {note}" for note in _check_targets(series)]
+    if bf16 := _bf16_section(results):
+        summary.notes += [f"{bf16.title}: {note}" for note in bf16.notes]
+        if not markdown:
+            yield bf16
     if results.startup_ms:
         median = statistics.median(results.startup_ms)
         outcome = verdict(median < grid.STARTUP_TARGET_MS)
@@ -39,60 +35,63 @@ def _sections(results: Results) -> Iterator[Section]:
             f"start, first barrier and exit of {grid.STARTUP_RANKS} ranks: {median:.1f} ms "
             f"(target under {grid.STARTUP_TARGET_MS:g}: {outcome})"
         )
-    if summary.notes:
+    if summary.rows or summary.notes:
         yield summary
     if results.problems:
         yield Section("Problems", notes=results.problems)
 
 
-def _ordinary_section(results: Results, cells: Sequence[Cell]) -> Section:
-    collective = cells[0].collective
-    section, ratios = _against_peers(collective, results, {cell: cell for cell in cells})
-    if ratios:
-        section.notes.append(
-            _summarise(
-                ratios, grid.MEAN_TARGETS.get(collective), grid.WORST_CELL_TARGETS.get(collective)
-            )
-        )
-    large = {cell: ratio for cell, ratio in ratios.items() if cell.size >= grid.LARGE_CELL_SIZE}
-    if large and (target := grid.LARGE_CELL_TARGETS.get(collective)):
-        section.notes.append(
-            f"from {format_size(grid.LARGE_CELL_SIZE)} up, {_summarise(large, None, target)}"
-        )
-    return section
+def _overview(all_series: Sequence[Series]) -> list[list[str]]:
+    rows = []
+    for series in all_series:
+        if ratios := series.ratios:
+            sure = [ratio for cell, ratio in ratios.items() if not series.cells[cell].is_doubtful]
+            means = [statistics.geometric_mean(some) if some else None for some in (ratios.values(), sure)]
+            rows.append([series.title, *map(_format_factor, [*means, min(ratios.values())])])
+    return [["Collective", "Geometric mean", "Without doubtful cells", "Worst cell"], *rows] if rows else []
 
 
-def _shared_section(results: Results, cells: Sequence[Cell]) -> Section:
-    title = f"{cells[0].collective} on shared buffers"
-    section, ratios = _against_peers(title, results, {cell: cell.as_shared() for cell in cells})
-    if ratios:
-        section.notes.append(_summarise(ratios, None, grid.SHARED_TARGET))
-    return section
-
-
-def _against_peers(
-    title: str, results: Results, rankfold_cells: Mapping[Cell, Cell]
-) -> tuple[Section, dict[Cell, float]]:
-    """The table, and the speed-ups. rankfold_cells has rankfold's form of each peers' cell."""
+def _listing(series: Series) -> Section:
     heading = ["ranks", "size", "rankfold (us)", "best MPI (us)", "speed-up", "best MPI's setting"]
-    section = Section(title, [heading])
-    ratios: dict[Cell, float] = {}
-    doubtful = []
-    for cell, own_cell in rankfold_cells.items():
-        times, own_times = results.cells[cell], results.cells[own_cell]
-        peer = times.best_peer()
-        ours, theirs = own_times.median(RANKFOLD), times.median(peer) if peer else None
-        if ours and theirs:
-            ratios[cell] = theirs / ours
-        section.rows.append([*_columns(cell, ours, theirs, ratios), peer or ABSENT])
-        if peer and saw_different_machines(own_times, times, peer):
-            doubtful.append(_place(cell))
-    if doubtful:
+    section = Section(series.title, [heading])
+    for cell, each in series.cells.items():
+        row = _columns(cell, each.ours, each.theirs, each.ratio)
+        section.rows.append([*row, each.peer or ABSENT])
+    if doubtful := [_place(cell) for cell, each in series.cells.items() if each.is_doubtful]:
         section.caveats.append(
             f"measure again, as the fence's time differed by over {FENCE_TOLERANCE}x between the "
             f"two sides: {'; '.join(doubtful)}"
         )
-    return section, ratios
+    return section
+
+
+def _grid(series: Series) -> Section:
+    texts = {(cell.size, cell.ranks): _describe(each) for cell, each in series.cells.items()}
+    sizes, rank_counts = (sorted(set(values)) for values in zip(*texts, strict=True))
+    rows = [["Size", *(f"{ranks} ranks" for ranks in rank_counts)]]
+    for size in sizes:
+        rows.append([format_size(size), *(texts.get((size, n), ABSENT) for n in rank_counts)])
+    return Section(series.title, rows, number_columns=range(len(rows[0])))
+
+
+def _describe(speedup: Speedup) -> str:
+    times = f"{format_time(speedup.ours)} / {format_time(speedup.theirs)}"
+    mark = f" {DOUBT_MARK}" if speedup.is_doubtful else ""
+    return f"{times} = {_format_factor(speedup.ratio)}{mark}"
+
+
+def _check_targets(series: Series) -> Iterator[str]:
+    ratios, name = series.ratios, series.collective
+    if not ratios:
+        return
+    if series.shared:
+        yield _summarise(ratios, None, grid.SHARED_TARGET)
+        return
+    if name in grid.MEAN_TARGETS:
+        yield _summarise(ratios, grid.MEAN_TARGETS[name], grid.WORST_CELL_TARGETS.get(name))
+    large = {cell: ratio for cell, ratio in ratios.items() if cell.size >= grid.LARGE_CELL_SIZE}
+    if large and (target := grid.LARGE_CELL_TARGETS.get(name)):
+        yield f"from {format_size(grid.LARGE_CELL_SIZE)} up, {_summarise(large, None, target)}"
 
 
 def _summarise(
@@ -106,30 +105,35 @@ def _summarise(
     )
 
 
-def _bf16_section(results: Results, cells: Sequence[Cell]) -> Section:
+def _bf16_section(results: Results) -> Section | None:
     heading = ["ranks", "size", "f32 (us)", "bf16 (us)", "bf16 / f32"]
-    section = Section(f"{cells[0].collective}, bf16 against f32", [heading])
+    section = Section("all_reduce, bf16 against f32", [heading])
     ratios: dict[Cell, float] = {}
-    for cell in cells:
-        f32, bf16 = (results.times(each).median(RANKFOLD) for each in (cell, cell.as_bf16()))
+    for cell in sorted(results.cells, key=lambda cell: (cell.ranks, cell.size)):
+        if cell == cell.as_bf16() or cell.as_bf16() not in results.cells:
+            continue
+        f32, bf16 = (results.cells[each].median(RANKFOLD) for each in (cell, cell.as_bf16()))
         if f32 and bf16:
             ratios[cell] = bf16 / f32
-        section.rows.append(_columns(cell, f32, bf16, ratios))
-    if ratios:
-        worst = max(ratios, key=ratios.__getitem__)
-        section.notes.append(
-            f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}x; "
-            f"worst {ratios[worst]:.2f}x at {_place(worst)} "
-            f"(target at most {grid.BF16_TARGET}: {verdict(ratios[worst] <= grid.BF16_TARGET)})"
-        )
+        section.rows.append(_columns(cell, f32, bf16, ratios.get(cell)))
+    if not ratios:
+        return None
+    worst = max(ratios, key=ratios.__getitem__)
+    section.notes.append(
+        f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}x; "
+        f"worst {ratios[worst]:.2f}x at {_place(worst)} "
+        f"(target at most {grid.BF16_TARGET}: {verdict(ratios[worst] <= grid.BF16_TARGET)})"
+    )
     return section
 
 
-def _columns(
-    cell: Cell, first: float | None, second: float | None, ratios: Mapping[Cell, float]
-) -> list[str]:
-    ratio = f"{ratios[cell]:.2f}" if cell in ratios else ABSENT
-    return [str(cell.ranks), format_size(cell.size), format_time(first), format_time(second), ratio]
+def _columns(cell: Cell, first: float | None, second: float | None, ratio: float | None) -> list[str]:
+    quotient = f"{ratio:.2f}" if ratio else ABSENT
+    return [str(cell.ranks), format_size(cell.size), format_time(first), format_time(second), quotient]
+
+
+def _format_factor(ratio: float | None) -> str:
+    return f"{ratio:.2f}\N{MULTIPLICATION SIGN}" if ratio else ABSENT
 
 
 def _place(cell: Cell) -> str:

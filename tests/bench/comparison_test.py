@@ -62,7 +62,10 @@ class Comparison(unittest.TestCase):
             "worst 0.50x at 2 ranks, 64 MiB (target 1.0: MISSED)",
             render(results, markdown=False),
         )
-        self.assertIn("| 2 | 8 B | 1.00 | 8.00 | 8.00 | latency |", render(results, markdown=True))
+        self.assertRegex(render(results, markdown=False), r"2 +8 B +1.00 +8.00 +8.00 +latency")
+        page = render(results, markdown=True).replace("\N{MULTIPLICATION SIGN}", "x")
+        self.assertIn("| Size | 2 ranks |\n| --: | --: |\n| 8 B | 1.00 / 8.00 = 8.00x |", page)
+        self.assertIn("| all_reduce | 2.00x | 2.00x | 0.50x |", page)
 
     def test_shared_buffers_and_large_copies_have_targets(self) -> None:
         results = compete(OURS, PEERS)
