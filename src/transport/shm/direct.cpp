@@ -10,7 +10,7 @@ namespace {
 
 size_t knob(const char* n, size_t d) { return getenv(n) ? atol(getenv(n)) : d; }
 size_t kShortestMapped = knob("X_MAP", 4 * kKiB);
-size_t kShortestFetched = knob("X_FETCH", 32 * kKiB);
+size_t kShortestFetched = knob("X_FETCH", SIZE_MAX);
 size_t kLendResult = knob("X_RESULT", 0);
 
 // What the header of a lent message holds in place of data.
