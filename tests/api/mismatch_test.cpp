@@ -190,10 +190,12 @@ TEST_P(Mismatch, OfRoots) {
 }
 
 TEST_P(Mismatch, UnderEverySetting) {
-  for (const auto& [algorithm, protocol] : varied_settings()) {
+  for (const auto& [algorithm, protocol] : varied_settings(3)) {
     const rf_comm_options options = with_settings(algorithm, protocol);
     expect_disagreement(5, {kAllReduce, 1}, {kAllReduce, kLarge}, options);
-    expect_disagreement(5, {kAllReduce, kLarge}, {kAllReduce, kLarge, RF_U32}, options);
+    for (const Function function : kBasicCollectives) {
+      expect_disagreement(5, {function, kLarge / 5}, {function, kLarge / 5, RF_U32}, options);
+    }
   }
 }
 

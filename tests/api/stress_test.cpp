@@ -71,7 +71,7 @@ TEST_P(Stress, ThousandsOfMixedCallsWithRandomDelays) {
 
 TEST_P(Stress, MixedCallsUnderEverySetting) {
   uint64_t seed = 0;
-  for (const auto& [algorithm, protocol] : varied_settings()) {
+  for (const auto& [algorithm, protocol] : varied_settings(1)) {
     SCOPED_TRACE(std::string(algorithm) + ", " + protocol);
     seed += 1000;
     run_ranks(4, with_settings(algorithm, protocol),
@@ -148,7 +148,7 @@ TEST_P(Stress, EachRankMixesRequestsGroupsAndBlockingCallsInItsOwnWay) {
 
 TEST_P(Stress, RequestsAndGroupsUnderEverySetting) {
   uint64_t seed = 0;
-  for (const auto& [algorithm, protocol] : varied_settings()) {
+  for (const auto& [algorithm, protocol] : varied_settings(2)) {
     SCOPED_TRACE(std::string(algorithm) + ", " + protocol);
     seed += 1000;
     run_ranks(3, with_settings(algorithm, protocol),

@@ -20,12 +20,11 @@ std::string name_or_number(const char* name, int32_t number) {
 
 }  // namespace
 
-std::vector<Setting> varied_settings() {
-  std::vector<Setting> settings;
-  settings.reserve(kProtocols.size() + kAlgorithms.size());
-  for (const char* protocol : kProtocols) settings.push_back({"auto", protocol});
-  for (size_t index = 1; index < kAlgorithms.size(); ++index) {
-    settings.push_back({kAlgorithms.at(index), kProtocols.at(index % kProtocols.size())});
+std::vector<Setting> varied_settings(size_t turn) {
+  static_assert(kAlgorithms.size() == kProtocols.size());
+  std::vector<Setting> settings(kAlgorithms.size());
+  for (size_t index = 0; index < settings.size(); ++index) {
+    settings[index] = {kAlgorithms.at(index), kProtocols.at((index + turn) % kProtocols.size())};
   }
   return settings;
 }

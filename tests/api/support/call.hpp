@@ -51,17 +51,21 @@ inline constexpr std::array kDataCollectives = {
 inline constexpr std::array kBasicCollectives = {kAllReduce, kReduce,   kReduceScatter,
                                                  kAllGather, kAllToAll, kBroadcast};
 
-// These keep the canonical order, so any call may be made under them.
-inline constexpr std::array kAlgorithms = {"auto", "one_shot", "two_shot"};
-inline constexpr std::array kProtocols = {"auto", "ll", "ll128", "simple"};
+// Between them these lists force every algorithm that keeps the canonical order, so any call may be
+// made under them.
+inline constexpr std::array kAlgorithms = {"auto", "one_shot",
+                                           "two_shot,scatter_all_gather,pairwise,all_gather:pat",
+                                           "recursive_doubling,binomial_tree,bruck,dissemination",
+                                           "halving_doubling,all_gather:ring,broadcast:ring"};
+inline constexpr std::array kProtocols = {"auto", "ll", "ll128", "simple", "direct"};
 
 struct Setting {
   const char* algorithm;
   const char* protocol;
 };
 
-// Every protocol, and every entry of kAlgorithms under one of them.
-[[nodiscard]] std::vector<Setting> varied_settings();
+// Every protocol and every entry of kAlgorithms, each once. Each turn pairs them differently.
+[[nodiscard]] std::vector<Setting> varied_settings(size_t turn = 0);
 
 inline constexpr rf_dtype kLastDtype = RF_I64_I64;
 
