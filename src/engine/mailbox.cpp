@@ -17,7 +17,6 @@ constexpr transport::Lane kLane = transport::Lane::kPointToPoint;
 
 // Longer messages wait for their receive, so that they never have to be set aside.
 constexpr size_t kEagerBytes = 256 * kKiB;
-// No chunk is shorter, so such a message is always whole.
 constexpr size_t kShortcutBytes = 8 * kKiB;
 // For each transfer or peer in one advance.
 constexpr int kMostFrames = 16;
@@ -54,7 +53,9 @@ void Mailbox::post(Transfer& transfer) {
 
 Mailbox::Shortcut Mailbox::try_shortcut(const Transfer& transfer) {
   const int peer = transfer.peer;
-  if (transfer.bytes > kShortcutBytes || peer == rank_) return Shortcut::kClosed;
+  if (transfer.bytes > std::min(kShortcutBytes, transfer.chunk_bytes) || peer == rank_) {
+    return Shortcut::kClosed;
+  }
   const Frame frame{Kind::kWhole, static_cast<uint32_t>(transfer.tag), transfer.bytes,
                     transfer.dtype};
   if (transfer.sending)
