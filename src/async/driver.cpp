@@ -1,8 +1,43 @@
 #include "async/driver.hpp"
 
+#include <memory_resource>
+
 #include "async/service.hpp"
 
 namespace rf::async {
+
+// The part of a wait in which the doorbells are armed. For a few queues it allocates nothing.
+class Visit::LongWait {
+ public:
+  explicit LongWait(Queues queues) : queues_(queues) {
+    patience_.reserve(queues.size());
+    for (const auto& queue : queues_) patience_.push_back(queue->make_patience());
+    arm();
+  }
+
+  void sleep() {
+    os::Doorbells doorbells;
+    Duration nap = kForever;
+    for (size_t index = 0; index < queues_.size(); ++index) {
+      nap = std::min(nap, queues_[index]->next_nap(patience_[index]));
+      doorbells.add(queues_[index]->doorbell());
+    }
+    doorbells.sleep(nap);
+    arm();
+  }
+
+ private:
+  static constexpr size_t kFewQueues = 16;
+
+  void arm() const {
+    for (const auto& queue : queues_) queue->doorbell().arm();
+  }
+
+  Queues queues_;
+  alignas(engine::Patience) std::array<std::byte, kFewQueues * sizeof(engine::Patience)> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::vector<engine::Patience> patience_{&memory_};
+};
 
 Visit::Visit(Queues queues, const Request* wanted, Return next)
     : queues_(queues), wanted_(wanted), next_(next) {
@@ -40,11 +75,11 @@ void Visit::set_going() {
 void Visit::drive_until(const std::function<bool()>& is_over) {
   std::optional<engine::Pacer> pacer;
   const Queue* paced = nullptr;
-  std::vector<engine::Patience> patience;  // One for each queue, once the doorbells are armed.
+  std::optional<LongWait> long_wait;
   while (!is_over()) {
     if (poll()) {
       paced = nullptr;
-      patience.clear();
+      long_wait.reset();
       continue;
     }
     if (blocked_ == nullptr) {
@@ -55,23 +90,13 @@ void Visit::drive_until(const std::function<bool()>& is_over) {
     if (std::exchange(paced, blocked_) != blocked_) {
       pacer.emplace(blocked_->board(), blocked_->is_crowded());
     }
-    if (!pacer->pause(awaited_) && !is_over()) sleep(patience);
-  }
-}
-
-void Visit::sleep(std::vector<engine::Patience>& patience) {
-  if (patience.empty()) {
-    for (const auto& queue : queues_) patience.push_back(queue->make_patience());
-  } else {
-    os::Doorbells doorbells;
-    Duration nap = kForever;
-    for (size_t index = 0; index < queues_.size(); ++index) {
-      nap = std::min(nap, queues_[index]->next_nap(patience[index]));
-      doorbells.add(queues_[index]->doorbell());
+    if (pacer->pause(awaited_) || is_over()) continue;
+    if (long_wait) {
+      long_wait->sleep();
+    } else {
+      long_wait.emplace(queues_);
     }
-    doorbells.sleep(nap);
   }
-  for (const auto& queue : queues_) queue->doorbell().arm();
 }
 
 }  // namespace rf::async

@@ -31,7 +31,7 @@ class Visit {
   void drive_until(const std::function<bool()>& is_over);
 
  private:
-  void sleep(std::vector<engine::Patience>& patience);
+  class LongWait;
 
   Queues queues_;
   const Request* wanted_;
