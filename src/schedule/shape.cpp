@@ -73,6 +73,20 @@ const char* judge_step(const Schedule& schedule, const Step& step, int rank,
   return longest == step.bytes ? nullptr : "is not as long as its longest part";
 }
 
+// The engine may take a call's first sends while earlier calls still use the queues from its peers,
+// the scratch, and buffers that are this call's output.
+void check_sends_ahead(const Schedule& schedule, int rank) {
+  for (size_t index = 0; index < schedule.steps.size(); ++index) {
+    const Step& step = schedule.steps[index];
+    if (step.action != Action::kCopy || step.to.count == 0 || step.lag != 0) return;
+    const auto writes = [](const Part& part) { return static_cast<bool>(part.sink); };
+    if (step.from.count != 0 || std::ranges::any_of(schedule.parts_of(step), writes)) {
+      throw_flaw("rank {}, step {} may run ahead of earlier calls, so it can only send", rank,
+                 index);
+    }
+  }
+}
+
 }  // namespace
 
 void check_shape(const Schedule& schedule, int rank, int size) {
@@ -83,6 +97,7 @@ void check_shape(const Schedule& schedule, int rank, int size) {
       throw_flaw("rank {}, step {} {}", rank, index, fault);
     }
   }
+  check_sends_ahead(schedule, rank);
 }
 
 }  // namespace rf::schedule

@@ -223,8 +223,8 @@ class Simulation {
     }
     if (step.action == Action::kFold) rank.memory.expect_scales(operands_.size());
     fold_.compute(step, part, chunk.bytes, operands_, result_);
-    if (part.sink)
-      rank.memory.write(part, chunk, result_, step.action == Action::kCopy, rank.clock);
+    if (!part.sink) return;
+    rank.memory.write(part, chunk, result_, step.action == Action::kCopy, rank.clock);
   }
 
   void send(Rank& rank, const Step& step, Chunk chunk, Message message) {

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <numeric>
 
 #include "algorithms/catalogue.hpp"
 #include "algorithms/wishes.hpp"
@@ -32,21 +33,14 @@ constexpr int kMostRanks = 33;
 using EveryEntry = testing::TestWithParam<std::string_view>;
 
 TEST_P(EveryEntry, IsProven) {
+  // Sanitizers have nothing to find at 33 ranks that they miss at 8.
+  std::vector<int> rank_counts(test::less_if_sanitized(kMostRanks));
+  std::iota(rank_counts.begin(), rank_counts.end(), 1);
   for (const Entry& entry : algorithms::catalogue()) {
     if (entry.name != GetParam()) continue;
-    size_t proven = 0;
-    // Sanitizers have nothing to find at 33 ranks that they miss at 8.
-    for (int ranks = 1; ranks <= test::less_if_sanitized(kMostRanks); ++ranks) {
-      const std::vector<Call> calls = awkward_calls(entry, ranks);
-      const auto is_flawed = [&](const Call& call) {
-        const std::optional<std::string> flaw = disprove(entry, call);
-        if (flaw) ADD_FAILURE() << collective_name(entry.collective) << ": " << *flaw;
-        return flaw.has_value();
-      };
-      proven += calls.size();
-      if (std::ranges::any_of(calls, is_flawed)) break;
-    }
-    EXPECT_GT(proven, 0U) << collective_name(entry.collective);
+    const Verdict verdict = prove(entry, rank_counts);
+    EXPECT_EQ(verdict.flaw.value_or(""), "") << collective_name(entry.collective);
+    EXPECT_GE(verdict.proven_calls, rank_counts.size()) << collective_name(entry.collective);
   }
 }
 
@@ -71,6 +65,13 @@ TEST(Catalogue, OneShotServesEveryCallOfEveryCollective) {
     EXPECT_EQ(least_bytes, 0U) << name;
     EXPECT_GT(most_rounds, 4U) << name;
   }
+}
+
+TEST(Catalogue, AnEntryThatClaimsTooMuchIsRejected) {
+  Entry rotated = *std::ranges::find(algorithms::catalogue(), Order::kRotated, &Entry::order);
+  rotated.order = Order::kCanonical;
+  EXPECT_THAT(prove(rotated, std::array{1, 5}).flaw.value_or(""),
+              testing::ContainsRegex("^5 ranks.*not the canonical fold"));
 }
 
 // The schedules below are written by hand, for chunks of this size.
@@ -277,6 +278,21 @@ TEST(Verifier, HoldsSchedulesToTheirPromiseToLenders) {
     if (builder.rank() == 1) promise(builder);
     fold_at_rank_0(true)(builder);
   });
+}
+
+TEST(Verifier, KeepsStepsThatRunAheadToSending) {
+  const auto send_halves = [](Place first_sink, Place second_sink) -> Build {
+    return [=](Builder& builder) {
+      if (builder.rank() == 1) return builder.receive(0, output(), kChunk);
+      const std::array<schedule::Part, 2> halves = {
+          {{.bytes = 32, .source = input(), .sink = first_sink},
+           {.bytes = 32, .source = input(32), .sink = second_sink}}};
+      builder.add({.to = builder.only(1)}, halves);
+      if (!first_sink) builder.copy(input(), output(), kChunk);
+    };
+  };
+  EXPECT_VERDICT("proven", {kBroadcast}, send_halves({}, {}));
+  EXPECT_VERDICT("may run ahead", {kBroadcast}, send_halves(output(), output(32)));
 }
 
 TEST(Verifier, ChecksTheOrderOfFolds) {

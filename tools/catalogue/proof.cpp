@@ -133,10 +133,17 @@ std::vector<Call> awkward_calls(const Entry& entry, int ranks) {
   return calls;
 }
 
-std::optional<std::string> disprove(const Entry& entry, const Call& call) {
-  const std::optional<std::string> flaw =
-      schedule::find_flaw(specify(call, entry.order), make_schedules(entry, call));
-  return flaw ? std::optional(call.describe() + ": " + *flaw) : std::nullopt;
+Verdict prove(const Entry& entry, std::span<const int> rank_counts) {
+  size_t proven = 0;
+  for (const int ranks : rank_counts) {
+    for (const Call& call : awkward_calls(entry, ranks)) {
+      const std::optional<std::string> flaw =
+          schedule::find_flaw(specify(call, entry.order), make_schedules(entry, call));
+      if (flaw) return {proven, call.describe() + ": " + *flaw};
+      ++proven;
+    }
+  }
+  return {proven};
 }
 
 }  // namespace rf::catalogue_tool

@@ -14,7 +14,11 @@ namespace rf::catalogue_tool {
 // Only those that the entry can serve. Beyond 128 ranks there are fewer.
 [[nodiscard]] std::vector<Call> awkward_calls(const algorithms::Entry& entry, int ranks);
 
-// The flaw, headed by the call.
-[[nodiscard]] std::optional<std::string> disprove(const algorithms::Entry& entry, const Call& call);
+struct Verdict {
+  size_t proven_calls = 0;
+  std::optional<std::string> flaw{};  // The first, headed by its call.
+};
+
+[[nodiscard]] Verdict prove(const algorithms::Entry& entry, std::span<const int> rank_counts);
 
 }  // namespace rf::catalogue_tool
