@@ -3,11 +3,14 @@
 #include <rankfold/rankfold.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/signature.hpp"
 #include "bench/command.hpp"
+#include "catalogue/commands.hpp"
 #include "info/command.hpp"
 #include "run/command.hpp"
 #include "tensor/command.hpp"
@@ -30,13 +33,23 @@ std::string explain_usage_error(const CLI::App* app, const CLI::Error& error) {
   return fmt::format("rankfold: {}\nRun with --help for more information.\n", problem);
 }
 
+// With no name at all, explain lists the indexed ops' variants.
+bool names_nothing(rf::tensor_tool::Words words) {
+  return (words.empty() || words[0].starts_with('-')) &&
+         std::ranges::none_of(words, [](std::string_view word) {
+           return word == "-n" || rf::find_collective(word) != nullptr;
+         });
+}
+
 // The indexed ops have flags of their own, and read them as they read the variants' examples.
 bool run_indexed_op(int argc, char** argv) {
   using rf::tensor_tool::Command;
   if (argc < 2) return false;
   const std::string_view name = argv[1];
   const std::vector<std::string_view> words(argv + 2, argv + argc);
-  if (name != "explain" && !(name == "bench" && rf::tensor_tool::asks_for_indexed_op(words))) {
+  if (name != "explain" && name != "bench") return false;
+  if (!rf::tensor_tool::asks_for_indexed_op(words) &&
+      !(name == "explain" && names_nothing(words))) {
     return false;
   }
   rf::tensor_tool::run_command(name == "bench" ? Command::kBench : Command::kExplain, words);
@@ -53,7 +66,7 @@ int run(int argc, char** argv) {
   int exit_status = EXIT_SUCCESS;
   rf::tools::add_run_command(app, exit_status);
   rf::tools::add_bench_command(app, exit_status);
-  app.add_subcommand("explain", "Show how an indexed op would run");
+  rf::tools::add_catalogue_commands(app, exit_status);
   rf::tools::add_info_command(app, exit_status);
   app.require_subcommand(1);
   if (argc <= 1) {

@@ -12,8 +12,8 @@ bool applies(const TuningRule& rule, const Problem& problem) {
   return rule.collective == problem.collective &&
          is(rule.ranks, static_cast<uint64_t>(problem.topology.ranks)) &&
          is(rule.cores, static_cast<uint64_t>(problem.topology.cores)) &&
-         is(rule.widens, problem.growth > 1) && problem.bytes >= rule.min_bytes.value_or(0) &&
-         problem.bytes <= rule.max_bytes.value_or(UINT64_MAX);
+         is(rule.widens, problem.growth > 1) && size_of(problem) >= rule.min_bytes.value_or(0) &&
+         size_of(problem) <= rule.max_bytes.value_or(UINT64_MAX);
 }
 
 [[noreturn]] void throw_wrong_order(const Entry& entry, Reordering reordering) {
@@ -32,6 +32,13 @@ Reordering judge_reordering(rf_dtype dtype, rf_op op) {
   if (op == RF_USER) return Reordering::kForbidden;
   return op != 0 && order_matters(find_dtype(dtype)->type_class, op) ? Reordering::kChangesRounding
                                                                      : Reordering::kHarmless;
+}
+
+uint64_t size_of(const Problem& problem) {
+  const CollectiveInfo& info = info_of(problem.collective);
+  const bool has_blocks =
+      info.has(CollectiveInfo::kSendsBlocks) || info.has(CollectiveInfo::kReceivesBlocks);
+  return problem.bytes * (has_blocks ? problem.topology.ranks : 1);
 }
 
 Policy::Policy(const Settings& settings)

@@ -17,6 +17,9 @@ enum class Reordering : uint8_t {
 // dtype and op are valid, or 0 where the call has none.
 [[nodiscard]] Reordering judge_reordering(rf_dtype dtype, rf_op op);
 
+// The bytes of the larger buffer: the size that tuning rules and the commands speak of.
+[[nodiscard]] uint64_t size_of(const Problem& problem);
+
 struct Choice {
   enum class Ground : uint8_t { kCheapest, kTuned, kForced };
 

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <system_error>
 
 #include "algorithms/wishes.hpp"
@@ -63,8 +64,18 @@ std::string read_file(const std::string& path) {
 Json parse_json(const std::string& text) {
   // The parser would take a zero byte for the end.
   if (text.find('\0') != std::string::npos) throw_invalid("it is damaged, or is not UTF-8 text");
+  // It would also keep just the last of two equal keys.
+  std::vector<std::set<Json>> keys_of_open_objects;
+  const auto reject_repeats = [&](int /*depth*/, Json::parse_event_t event, const Json& key) {
+    if (event == Json::parse_event_t::object_start) keys_of_open_objects.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys_of_open_objects.pop_back();
+    if (event == Json::parse_event_t::key && !keys_of_open_objects.back().insert(key).second) {
+      throw_invalid("an object has the key {:.60} twice", key.dump());
+    }
+    return true;
+  };
   try {
-    return Json::parse(text);
+    return Json::parse(text, reject_repeats);
   } catch (const Json::exception& error) {
     const std::string_view reason = error.what();
     throw_invalid("it is damaged or cut short: {:.200}", reason.substr(reason.find(' ') + 1));
@@ -103,8 +114,9 @@ class Node {
     if (!json_.is_array()) reject("an array");
     std::vector<Node> nodes;
     nodes.reserve(json_.size());
-    for (const Json& item : json_)
+    for (const Json& item : json_) {
       nodes.emplace_back(item, fmt::format("{}[{}]", name_, nodes.size()));
+    }
     return nodes;
   }
 
@@ -118,6 +130,11 @@ class Node {
   [[nodiscard]] bool truth() const {
     if (!json_.is_boolean()) reject("true or false");
     return json_.get<bool>();
+  }
+
+  [[nodiscard]] std::string text() const {
+    if (!json_.is_string()) reject("a string");
+    return json_.get<std::string>();
   }
 
   [[nodiscard]] std::string one_of(const std::vector<std::string_view>& names) const {
@@ -146,25 +163,36 @@ TuningRule read_rule(const Node& node) {
     when["max_bytes"].reject("at least min_bytes");
   }
   if (when.has("widens")) rule.widens = when["widens"].truth();
+  const auto forbid = [&](const char* key, const char* reason) {
+    if (!when.has(key)) return;
+    when[key].reject(
+        fmt::format("left out, since {} {}", collective_name(rule.collective), reason));
+  };
+  if (!is_reduction(rule.collective)) forbid("widens", "folds nothing");
+  for (const char* key : {"min_bytes", "max_bytes"}) {
+    if (!has_agreed_size(rule.collective)) forbid(key, "has no size that all ranks know");
+  }
   for (const Node& name : node["prefer"].items()) {
     rule.prefer.push_back(name.one_of(algorithm_names(rule.collective)));
   }
   return rule;
 }
 
-std::vector<TuningRule> read_rules(const Json& json) {
+Tuning read_tuning(const Json& json) {
   const Node file(json, Node::kWholeFile);
   if (!file.has("format")) throw_invalid("it is no tuning file, since it lacks the key \"format\"");
   (void)file["format"].one_of({kFormat});
   if (const uint64_t version = file["version"].number(1); version > kVersion) {
     throw_invalid(
-        "it has version {}, which is newer than this release's {}; run `rankfold tune` again",
+        "it has version {}, which is newer than this release's {}; make another with `rankfold "
+        "tune`",
         version, kVersion);
   }
   file.expect_object({"format", "version", "about", "rules"});
-  std::vector<TuningRule> rules;
-  for (const Node& rule : file["rules"].items()) rules.push_back(read_rule(rule));
-  return rules;
+  Tuning tuning;
+  if (file.has("about")) tuning.about = file["about"].text();
+  for (const Node& rule : file["rules"].items()) tuning.rules.push_back(read_rule(rule));
+  return tuning;
 }
 
 std::string format_rule(const TuningRule& rule) {
@@ -184,9 +212,10 @@ std::string format_rule(const TuningRule& rule) {
 
 Tuning load_tuning(const std::string& path, std::string_view source) {
   try {
-    std::vector<TuningRule> rules = read_rules(parse_json(read_file(path)));
-    const uint64_t checksum = checksum_of(format_tuning(rules, ""));
-    return {path, std::move(rules), checksum};
+    Tuning tuning = read_tuning(parse_json(read_file(path)));
+    tuning.path = path;
+    tuning.checksum = checksum_of(format_tuning(tuning.rules, ""));
+    return tuning;
   } catch (const Error& error) {
     throw_invalid("cannot use the tuning file \"{}\" ({}): {}", path, source, error.what());
   }

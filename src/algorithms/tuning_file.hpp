@@ -11,7 +11,7 @@ namespace rf::algorithms {
 // Throws RF_ERROR_INVALID_ARGUMENT, naming source, the file and what is wrong with it.
 [[nodiscard]] Tuning load_tuning(const std::string& path, std::string_view source);
 
-// The text of a file. about is for people: the loader ignores it.
+// The text of a file.
 [[nodiscard]] std::string format_tuning(std::span<const TuningRule> rules, std::string_view about);
 
 }  // namespace rf::algorithms

@@ -15,7 +15,7 @@ struct TuningRule {
   Collective collective = Collective::kRefused;
   std::optional<uint64_t> ranks{};
   std::optional<uint64_t> cores{};
-  std::optional<uint64_t> min_bytes{};
+  std::optional<uint64_t> min_bytes{};  // In the larger buffer.
   std::optional<uint64_t> max_bytes{};
   std::optional<bool> widens{};  // Partial results are wider than elements.
 
@@ -25,10 +25,16 @@ struct TuningRule {
   bool operator==(const TuningRule&) const = default;
 };
 
+// Whether all ranks know a size by which a rule could choose.
+[[nodiscard]] constexpr bool has_agreed_size(Collective collective) {
+  return collective != Collective::kBarrier && (!is_uneven(collective) || is_reduction(collective));
+}
+
 struct Tuning {
-  std::string path;
-  std::vector<TuningRule> rules;
-  uint64_t checksum;  // Of the rules, however the file spells them.
+  std::string path{};
+  std::string about{};  // For people.
+  std::vector<TuningRule> rules{};
+  uint64_t checksum = 0;  // Of the rules, however the file spells them.
 };
 
 }  // namespace rf

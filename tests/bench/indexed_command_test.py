@@ -143,7 +143,6 @@ class Usage(CommandTest):
     def test_bad_flags_are_named(self) -> None:
         pool = "explain max_pool --x 2x3x8x8"
         for words, cause in {
-            "explain gather": "write tensor_gather",
             "bench tensor_sort": "choose from tensor_gather",
             "bench --x 4": "the op is missing",
             "bench tensor_gather --axis 1": "--axis needs --x",

@@ -31,8 +31,11 @@ TEST(Info, JsonDescribesTheBuildAndTheMachine) {
   EXPECT_FALSE(facts.at("simd_targets").empty());
   EXPECT_EQ(facts.at("hardware_threads"), std::stoi(run_script("env -i nproc").output));
   EXPECT_EQ(facts.at("transports").dump(), R"(["shm"])");
-  EXPECT_EQ(facts.at("algorithms").dump(), R"(["one_shot","two_shot"])");
-  EXPECT_EQ(facts.at("protocols").dump(), R"(["ll","ll128","simple"])");
+  EXPECT_THAT(facts.at("algorithms").dump(), HasSubstr(R"("one_shot","two_shot",)"));
+  EXPECT_THAT(facts.at("catalogue").dump(),
+              HasSubstr(R"({"algorithm":"ring","collective":"all_reduce","order":"rotated",)"));
+  EXPECT_EQ(facts.at("ops").at("sum").at("rotated_if_relaxed").at(0), "f16");
+  EXPECT_EQ(facts.at("protocols").dump(), R"(["ll","ll128","simple","direct"])");
   EXPECT_EQ(facts.at("settings").at("RANKFOLD_TIMEOUT"), "600");
 }
 
@@ -42,6 +45,17 @@ TEST(Info, ShowsTheSettingsInEffect) {
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_PROTOCOL +ll128\n"));
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_TIMEOUT +2.5\n"));
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_ALGORITHM +auto\n"));
+}
+
+TEST(Info, TabulatesWhatGoesTogether) {
+  const std::string table = run_script("rankfold info").output;
+  for (const char* row :
+       {"\nall_reduce +two_shot +canonical +ll ll128 simple direct\n",
+        "\nall_to_all +bruck +none +ll", "\nminloc +canonical, rotated +f32_i32 ",
+        "\nprod +canonical, rotated if relaxed +f16 .* complex128\n", "\nuser +canonical +all\n"}) {
+    EXPECT_THAT(table, ContainsRegex(row));
+  }
+  EXPECT_THAT(table, Not(ContainsRegex("\nscan +bruck")));
 }
 
 TEST(Info, ShowsTheLimitOnThreads) {

@@ -10,6 +10,7 @@
 #include "algorithms/configure.hpp"
 #include "algorithms/wishes.hpp"
 #include "base/tuning_rules.hpp"
+#include "catalogue/coverage.hpp"
 #include "kernels/fold.hpp"
 #include "print.hpp"
 #include "run/cores.hpp"
@@ -59,6 +60,21 @@ Json gather_facts() {
   };
 }
 
+Json with_coverage(Json facts) {
+  for (const auto& [collective, algorithm, order, protocols] : catalogue_tool::cover_entries()) {
+    facts["catalogue"].push_back({{"collective", collective},
+                                  {"algorithm", algorithm},
+                                  {"order", order},
+                                  {"protocols", protocols}});
+  }
+  for (const catalogue_tool::OpCoverage& row : catalogue_tool::cover_ops()) {
+    facts["ops"][row.op] = {{"any_order", row.any_order},
+                            {"rotated_if_relaxed", row.rotated_if_relaxed},
+                            {"canonical_only", row.canonical_only}};
+  }
+  return facts;
+}
+
 std::string as_text(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (!value.is_array()) return value.dump();
@@ -78,11 +94,12 @@ std::string as_table(const Json& facts) {
 
 void add_info_command(CLI::App& app, int& exit_status) {
   CLI::App* const command =
-      app.add_subcommand("info", "Show this build, this machine and the settings in effect");
+      app.add_subcommand("info", "Show this build, this machine, the settings and the algorithms");
   const CLI::Option* const json = command->add_flag("--json")->description("Print JSON");
   command->callback([json, &exit_status] {
     const Json facts = gather_facts();
-    print(json->count() != 0 ? facts.dump(2) + '\n' : as_table(facts));
+    print(json->count() != 0 ? with_coverage(facts).dump(2) + '\n'
+                             : as_table(facts) + '\n' + catalogue_tool::describe_coverage());
     exit_status = 0;
   });
 }

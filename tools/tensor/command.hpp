@@ -1,4 +1,4 @@
-// `rankfold explain`, and `rankfold bench` for the indexed ops.
+// `rankfold explain` and `rankfold bench` for the indexed ops.
 #pragma once
 
 #include "tensor/flags.hpp"

@@ -89,12 +89,9 @@ std::string op_names() {
   return fmt::format("{}{}", kPrefix, fmt::join(ops::kOpNames, fmt::format(", {}", kPrefix)));
 }
 
-Op read_op(std::string_view word, const Flags& flags) {
+Op read_op(std::string_view word) {
   const std::optional<Op> op = find_op(word);
   if (!op) throw_invalid("unknown op '{}'; choose from {}", word, op_names());
-  if (word == "gather" && !flags.has("--x")) {
-    throw_invalid("without --x, the name gather is kept for a collective; write tensor_gather");
-  }
   return *op;
 }
 
@@ -144,7 +141,7 @@ Flags read_flags(Command command, Words words) {
       throw_invalid("{} is given twice", flag.name);
     }
   }
-  if (op) flags.op = read_op(*op, flags);
+  if (op) flags.op = read_op(*op);
   check_company(command, flags);
   return flags;
 }
@@ -161,7 +158,9 @@ std::string help_text(Command command) {
           ? "Time an indexed op against this machine's copy bandwidth\n"
             "Usage: rankfold bench OP [OPTIONS]\n\nWithout --x, time each variant on its example.\n"
           : "Show how an indexed op would run\n"
-            "Usage: rankfold explain [OP] [OPTIONS]\n\nWithout --x, list the variants.\n";
+            "Usage: rankfold explain [OP] [OPTIONS]\n\n"
+            "For the collectives, see `rankfold explain all_reduce --help`.\n"
+            "Without --x, list the variants.\n";
   text += fmt::format("OP is one of {}.\nWith --x, {} may be left out.\n\nOptions:\n", op_names(),
                       kPrefix);
   for (const Flag& flag : kFlags) {

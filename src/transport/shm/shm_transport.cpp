@@ -45,11 +45,7 @@ class ShmTransport final : public Transport {
   }
 
   [[nodiscard]] size_t max_message_bytes() const override {
-    if (forced_ == Protocol::kLl) return round_down(ll::capacity(kMaxMessageLines), kLineBytes);
-    if (forced_ == Protocol::kLl128) {
-      return round_down(ll128::capacity(kMaxMessageLines), kLineBytes);
-    }
-    return layout_.block_bytes();
+    return shm::max_message_bytes(ranks(), forced_);
   }
 
   int try_send(const Message& message, std::span<const int> peers, const std::byte* data) override {
@@ -288,6 +284,14 @@ class ShmTransport final : public Transport {
 }  // namespace
 
 size_t shared_bytes(int ranks) { return Layout(ranks).total_bytes(); }
+
+size_t max_message_bytes(int ranks, Protocol protocol) {
+  if (protocol == Protocol::kLl) return round_down(ll::capacity(kMaxMessageLines), kLineBytes);
+  if (protocol == Protocol::kLl128) {
+    return round_down(ll128::capacity(kMaxMessageLines), kLineBytes);
+  }
+  return Layout(ranks).block_bytes();
+}
 
 std::unique_ptr<Transport> make_transport(std::byte* memory, std::span<os::Doorbell> doorbells,
                                           int rank, Protocol protocol) {

@@ -1,0 +1,21 @@
+// From the arguments of a call to what a communicator on this host would plan with.
+#pragma once
+
+#include "base/settings.hpp"
+#include "catalogue/call.hpp"
+
+namespace rf::catalogue_tool {
+
+[[nodiscard]] algorithms::Topology make_topology(int ranks, int cores, Protocol protocol);
+
+// count is that of one block. op is defined on dtype, or 0 if the collective folds nothing.
+[[nodiscard]] Call make_call(Collective collective, size_t count, rf_dtype dtype, rf_op op,
+                             const algorithms::Topology& topology);
+
+// Throws an error that lists the valid names.
+[[nodiscard]] Collective parse_collective(std::string_view name);
+
+// In the order of the catalogue.
+[[nodiscard]] std::vector<const algorithms::Entry*> entries_for(Collective collective);
+
+}  // namespace rf::catalogue_tool
