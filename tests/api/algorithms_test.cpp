@@ -110,7 +110,7 @@ TEST_P(Forced, RunsAndIsRightUnderEveryProtocol) {
       const auto any_memory = [&] { return own.below(2) == 0 ? Allocator() : allocate_shared; };
       for (const Function function : functions) {
         for (const size_t bytes : {size_t{0}, size_t{1}, size_t{200}, 3 * kKiB, 70 * kKiB,
-                                   less_if_sanitized(4 * kMiB) / self.size}) {
+                                   less_if_sanitized(4 * kMiB) / self.size / self.size}) {
           const Call call = draw_call(GetParam(), function, bytes, self.size, common);
           Trial trial(self.comm, call, common.next(), kEachRankChooses,
                       {any_memory(), any_memory()});

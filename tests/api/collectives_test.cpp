@@ -36,7 +36,8 @@ INSTANTIATE_TEST_SUITE_P(, AtRankCount, testing::Values(1, 2, 3, 4, 5, 6, 7, 8, 
                          testing::PrintToStringParamName());
 
 TEST_P(AtRankCount, AnySequenceOfCallsGivesTheCanonicalResults) {
-  const std::string cases = "max_success=" + std::to_string(less_if_sanitized(100));
+  const std::string cases =
+      "max_success=" + std::to_string(less_if_sanitized(300 / (2 + GetParam())));
   setenv("RC_PARAMS", cases.c_str(), /*replace=*/0);
   EXPECT_TRUE(rc::check([] {
     const std::string algorithm = *rc::gen::elementOf(kAlgorithms).as("algorithm");
@@ -54,8 +55,11 @@ TEST_P(AtRankCount, EveryTypeHasItsOps) {
     uint64_t seed = 0;
     for (rf_dtype dtype = RF_I8; dtype <= kLastDtype; ++dtype) {
       for (const rf_op op : ops_of(dtype)) {
+        const Function drawn = kReductions.at(Random(seed).below(kReductions.size()));
         for (const Function function : kReductions) {
           const int root = static_cast<int>(++seed % self.size);
+          // The oracle's work grows with the square of the ranks.
+          if (function != drawn && self.size > (kSanitized ? 2 : 5)) continue;
           expect_correct(self.comm, {function, 67, dtype, op, root, seed}, seed, kEachRankChooses);
         }
       }
