@@ -21,6 +21,11 @@ Message make_message(const Task& task, const schedule::Step& step, size_t bytes)
   return {Lane::kCollective, bytes, task.cursor.stamp ^ step.label, step.label == 0};
 }
 
+// A division of 32 bits is quicker, and a chunk is short enough for it.
+size_t count_elements(const Plan& plan, schedule::Chunk chunk) {
+  return static_cast<uint32_t>(chunk.bytes) / static_cast<uint32_t>(plan.reduction.element_size);
+}
+
 bool stays_unchanged(const Task& task, schedule::Place place) {
   if (place.region == Region::kOutput) return true;
   return place.region == Region::kInput &&
@@ -99,9 +104,45 @@ bool Executor::has_more_to_send(const Task& task) {
 }
 
 bool Executor::try_step(Task& task, const Step& step, Chunk chunk, bool may_lend) {
-  return step.action == Action::kCopy && step.parts.count == 1
-             ? try_copy(task, step, chunk, may_lend)
-             : try_exchange(task, step, chunk);
+  if (step.parts.count == 1) {
+    if (step.action == Action::kCopy) return try_copy(task, step, chunk, may_lend);
+    if (step.action == Action::kFold && step.to.count == 0 &&
+        task.plan->schedule.scratch_bytes == 0) {
+      return try_last_fold(task, step, chunk);
+    }
+  }
+  return try_exchange(task, step, chunk);
+}
+
+bool Executor::try_last_fold(Task& task, const Step& step, Chunk chunk) {
+  const Plan& plan = *task.plan;
+  const Part& part = plan.schedule.parts[step.parts.first];
+  const std::span<const int> from = plan.schedule.ranks(step.from);
+  const Message message = make_message(task, step, chunk.bytes);
+  const size_t own = part.source ? 1 : 0;
+  for (size_t& arrived = task.cursor.arrived; arrived < from.size(); ++arrived) {
+    const transport::Arrival arrival = transport_->try_peek(message, from[arrived]);
+    if (!note_arrival(task, from[arrived], message, arrival)) return false;
+    messages_[arrived < step.source_index ? arrived : arrived + own] = arrival.data;
+  }
+  if (chunk.bytes != 0) {
+    if (part.source) messages_[step.source_index] = locate(task, part.source, chunk);
+    std::byte* const sink = locate(task, part.sink, chunk);
+    const kernels::DefaultFloatMode float_mode;
+    plan.reduction.fold({.inputs = messages_.data(),
+                         .input_count = from.size() + own,
+                         .outputs = &sink,
+                         .output_count = 1,
+                         .count = count_elements(plan, chunk),
+                         .scales = scales_.data(),
+                         .stream_first_output = plan.stream_output,
+                         .user = &task.user,
+                         .workspace = reinterpret_cast<std::byte*>(scratch_.data())});
+  }
+  for (const int peer : from) courier_.check_lender(message, peer);
+  if (!from.empty()) transport_->release(message, from);
+  task.cursor.arrived = 0;
+  return true;
 }
 
 bool Executor::try_copy(Task& task, const Step& step, Chunk chunk, bool may_lend) {
@@ -221,23 +262,24 @@ void Executor::compute(const Task& task, const Step& step, const Part& part, Chu
     return;
   }
   const kernels::DefaultFloatMode float_mode;
-  const kernels::FoldArgs args{
-      .inputs = inputs_.data(),
-      .input_count = static_cast<size_t>(input - inputs_.data()),
-      .outputs = outputs_.data(),
-      .output_count = static_cast<size_t>(output - outputs_.data()),
-      .count =
-          static_cast<uint32_t>(chunk.bytes) / static_cast<uint32_t>(plan.reduction.element_size),
-      .scales = step.action == Action::kFold ? scales_.data() : &task.scale,
-      .stream_first_output = stream,
-      .user = &task.user,
-      .workspace = reinterpret_cast<std::byte*>(scratch_.data()) + plan.schedule.scratch_bytes};
+  // Made in one piece, since copying what has just been written stalls the processor.
+  const kernels::CombineArgs args{
+      .fold = {.inputs = inputs_.data(),
+               .input_count = static_cast<size_t>(input - inputs_.data()),
+               .outputs = outputs_.data(),
+               .output_count = static_cast<size_t>(output - outputs_.data()),
+               .count = count_elements(plan, chunk),
+               .scales = step.action == Action::kFold ? scales_.data() : &task.scale,
+               .stream_first_output = stream,
+               .user = &task.user,
+               .workspace =
+                   reinterpret_cast<std::byte*>(scratch_.data()) + plan.schedule.scratch_bytes},
+      .own_input = part.source.region == Region::kInput ? step.source_index : kernels::kNoInput,
+      .terms = step.action == Action::kComplete ? step.terms : 0};
   if (step.action == Action::kFold) {
-    plan.reduction.fold(args);
+    plan.reduction.fold(args.fold);
   } else {
-    const bool has_own_input = part.source.region == Region::kInput;
-    kernels::combine(plan.reduction, {args, has_own_input ? step.source_index : kernels::kNoInput,
-                                      step.action == Action::kComplete ? step.terms : 0});
+    kernels::combine(plan.reduction, args);
   }
 }
 

@@ -43,6 +43,8 @@ class Executor {
   // Each does all of a step or, but for peeking, none of it.
   [[nodiscard]] bool try_step(Task& task, const Step& step, Chunk chunk, bool may_lend);
   [[nodiscard]] bool try_copy(Task& task, const Step& step, Chunk chunk, bool may_lend);
+  // The case of try_exchange in which small calls spend their time: a fold into the output alone.
+  [[nodiscard]] bool try_last_fold(Task& task, const Step& step, Chunk chunk);
   [[nodiscard]] bool try_exchange(Task& task, const Step& step, Chunk chunk);
   [[nodiscard]] bool note_arrival(Task& task, int peer, const transport::Message& message,
                                   transport::Arrival arrival);
@@ -66,8 +68,8 @@ class Executor {
   bool wrong_stamp_ = false;
   uint64_t found_stamp_ = 0;
   std::vector<kernels::Scale> scales_;
-  std::vector<Line> scratch_;  // The schedule's, and then the kernels' workspace.
-  std::vector<const std::byte*> messages_;
+  std::vector<Line> scratch_;               // The schedule's, and then the kernels' workspace.
+  std::vector<const std::byte*> messages_;  // Kept while a step is blocked.
   std::vector<std::byte*> replies_;
   std::vector<const std::byte*> inputs_;
   std::vector<std::byte*> outputs_;
