@@ -77,13 +77,16 @@ Queue::Poll Queue::poll(const Request* wanted) {
   return result;
 }
 
+Operation* Queue::take_finished(const Request* wanted) {
+  // Nobody may come by a sealed queue again, so there even a callback tells all requests.
+  if (!is_in_callback() || seal_reason_) return finished_.pop_front();
+  return finished_.take([&](const Operation& one) { return one.request == wanted; });
+}
+
 // One request at a time, so that a callback can wait for one that has finished along with its own.
 bool Queue::deliver(std::unique_lock<std::mutex>& lock, const Request* wanted) {
   bool delivered = false;
-  while (Operation* operation = is_in_callback() ? finished_.take([&](const Operation& one) {
-    return one.request == wanted;
-  })
-                                                 : finished_.pop_front()) {
+  while (Operation* operation = take_finished(wanted)) {
     delivered = true;
     Request& request = *operation->request;
     size_t count = 0;
@@ -151,8 +154,7 @@ void Queue::seal(const Error& reason) {
     board_.own().presence.store(engine::Presence::kDeparted);
     backlog_.fail(*seal_reason_);
   }
-  // Nobody may come by again, so even a callback tells all requests.
-  while (const Operation* operation = finished_.front()) deliver(lock, operation->request);
+  deliver(lock, nullptr);
 }
 
 void Queue::await_callbacks() const {

@@ -27,6 +27,7 @@ class Queue {
   [[nodiscard]] const engine::Board& board() const { return board_; }
   [[nodiscard]] os::Doorbell& doorbell() const { return board_.doorbells()[board_.rank()]; }
   [[nodiscard]] bool is_crowded() const { return crowded_; }
+  [[nodiscard]] bool is_sealed() const { return sealed_.load(); }
   [[nodiscard]] const engine::Health& health() const { return health_; }
 
   // Each throws the reason why a call cannot be made now. The last also minds a failure.
@@ -95,6 +96,7 @@ class Queue {
   [[noreturn]] void throw_unusable() const;
   void push_own(std::span<Operation> operations);
   const Error& fail_locked(const std::exception& cause);
+  [[nodiscard]] Operation* take_finished(const Request* wanted);
   bool deliver(std::unique_lock<std::mutex>& lock, const Request* wanted);
 
   os::HomeProcess home_;

@@ -130,7 +130,8 @@ class Service {
 }  // namespace
 
 void watch(const std::shared_ptr<Queue>& queue) {
-  if (!queue->is_watched.load()) os::process_local<Service>().watch(queue);
+  // Nobody would stop the watch of a queue whose communicator has gone.
+  if (!queue->is_watched.load() && !queue->is_sealed()) os::process_local<Service>().watch(queue);
 }
 
 void stop_watching(Queue& queue) {
