@@ -29,4 +29,5 @@ endforeach()
 list(JOIN peers ",\n " peers)
 file(GENERATE OUTPUT peers.json CONTENT "[${peers}]\n")
 
+add_subdirectory(algorithms)
 add_subdirectory(kernels)

@@ -127,11 +127,22 @@ class Backends {
   std::map<std::string, RankfoldBackend> backends_;
 };
 
+// Turns of one round are close in time, so their ratio is safe from slow changes of the machine.
+double slowdown(const Contender& contender, const Contender& rival) {
+  std::vector<double> ratios(std::min(contender.turns.size(), rival.turns.size()));
+  for (size_t round = 0; round < ratios.size(); ++round) {
+    ratios[round] = contender.turns[round] / rival.turns[round];
+  }
+  return median(ratios);
+}
+
+// The default's time in microseconds, and then how many times as long each forced one takes.
 void print_row(const Case& subject, int ranks, const std::vector<Contender>& contenders) {
-  const double best = time_of(std::ranges::min(std::span(contenders).subspan(1), {}, time_of));
-  fmt::print("{} ranks={} bytes={} ratio={:.2f}", describe(subject.collective).name, ranks,
-             size_of(subject, ranks), time_of(contenders.front()) / best);
-  for (const Contender& each : contenders) fmt::print(" {}={:.3f}", each.name, time_of(each) * 1e6);
+  fmt::print("{} ranks={} bytes={} default={:.3f}", describe(subject.collective).name, ranks,
+             size_of(subject, ranks), time_of(contenders.front()) * 1e6);
+  for (const Contender& each : std::span(contenders).subspan(1)) {
+    fmt::print(" {}={:.3f}", each.name, slowdown(each, contenders.front()));
+  }
   fmt::print("\n");
   std::fflush(stdout);
 }
