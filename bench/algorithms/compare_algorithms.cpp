@@ -22,11 +22,14 @@ namespace rf::bench {
 namespace {
 
 constexpr const char* kDefault = "auto";
-constexpr int kRounds = 7;
-constexpr double kTurnSeconds = 2e-3;
+constexpr double kTurnSeconds = 1e-3;
 constexpr int kBatchedCallsPerRank = 8;
-// After the first rounds, a forced algorithm that is this much slower than the best drops out.
-constexpr int kTrialRounds = 2;
+// A contest takes the fewest rounds however long they last, and more while it has time.
+constexpr int kFewestRounds = 5;
+constexpr int kMostRounds = 15;
+constexpr double kContestSeconds = 0.25;
+// A forced algorithm drops out if it takes this many times the default's time in each first round.
+constexpr size_t kTrialRounds = 2;
 constexpr double kHopeless = 1.4;
 
 struct Contender {
@@ -37,10 +40,17 @@ struct Contender {
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
-  return values[(values.size() - 1) / 2];
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-double time_of(const Contender& contender) { return median(contender.turns); }
+// By round. Turns of one round are close in time, so slow changes of the machine cancel out.
+std::vector<double> slowdowns(const Contender& contender, const Contender& rival) {
+  std::vector<double> ratios(std::min(contender.turns.size(), rival.turns.size()));
+  for (size_t round = 0; round < ratios.size(); ++round) {
+    ratios[round] = contender.turns[round] / rival.turns[round];
+  }
+  return ratios;
+}
 
 std::vector<std::string> split(const std::string& list) {
   std::vector<std::string> words;
@@ -61,23 +71,33 @@ class Contest {
   }
 
   void run() {
-    workload_.prepare_poisoned();  // Touches every page.
-    for (int round = 0; round < kRounds; ++round) {
-      const double best =
-          round < kTrialRounds ? HUGE_VAL : time_of(std::ranges::min(contenders_, {}, time_of));
-      for (Contender& contender : contenders_) {
-        if (round < kTrialRounds || contender.name == kDefault ||
-            time_of(contender) < kHopeless * best) {
-          take_turn(contender);
-        }
-        if (round == 0 && fence_.exchange({.wrong = workload_.count_wrong()}).wrong != 0) {
-          throw Error(RF_ERROR_INTERNAL, fmt::format("{} gave a wrong result", contender.name));
-        }
+    for (const Contender& contender : contenders_) check(contender);
+    for (int round = 0; round < kMostRounds && (round < kFewestRounds || spent_ < kContestSeconds);
+         ++round) {
+      // A turn finds the caches as the last left them, so the order must vary.
+      for (size_t index = 0; index < contenders_.size(); ++index) {
+        const size_t place = round % 2 == 0 ? index : contenders_.size() - 1 - index;
+        Contender& contender = contenders_[(place + round) % contenders_.size()];
+        if (!is_hopeless(contender)) take_turn(contender);
       }
     }
   }
 
  private:
+  // Also makes the plan, and touches the buffers and the staging.
+  void check(const Contender& contender) {
+    workload_.prepare_poisoned();
+    contender.backend->run(workload_.call());
+    if (fence_.exchange({.wrong = workload_.count_wrong()}).wrong != 0) {
+      throw Error(RF_ERROR_INTERNAL, fmt::format("{} gave a wrong result", contender.name));
+    }
+  }
+
+  [[nodiscard]] bool is_hopeless(const Contender& contender) const {
+    const std::vector<double> ratios = slowdowns(contender, contenders_.front());
+    return ratios.size() >= kTrialRounds && std::ranges::min(ratios) > kHopeless;
+  }
+
   void take_turn(Contender& contender) {
     std::vector<double> samples;
     for (double spent = 0; spent < kTurnSeconds;) {
@@ -92,6 +112,7 @@ class Contest {
       const double seconds = to_seconds(summary.last_end - summary.first_start);
       samples.push_back(seconds / calls_);
       spent += seconds;
+      spent_ += seconds;
     }
     contender.turns.push_back(median(samples));
   }
@@ -100,6 +121,7 @@ class Contest {
   Workload workload_;
   std::vector<Contender>& contenders_;
   int calls_ = 1;
+  double spent_ = 0;
 };
 
 // One communicator for each algorithm.
@@ -113,7 +135,8 @@ class Backends {
   }
 
   std::vector<Contender> contenders_for(std::string_view collective, rf_dtype dtype) {
-    const bool may_rotate = algorithms::judge_reordering(dtype, RF_SUM) == algorithms::Reordering::kHarmless;
+    const bool may_rotate =
+        algorithms::judge_reordering(dtype, RF_SUM) == algorithms::Reordering::kHarmless;
     std::vector<Contender> contenders = {{kDefault, &forcing(kDefault)}};
     for (const algorithms::Entry& entry : algorithms::catalogue()) {
       if (collective_name(entry.collective) != collective) continue;
@@ -127,21 +150,12 @@ class Backends {
   std::map<std::string, RankfoldBackend> backends_;
 };
 
-// Turns of one round are close in time, so their ratio is safe from slow changes of the machine.
-double slowdown(const Contender& contender, const Contender& rival) {
-  std::vector<double> ratios(std::min(contender.turns.size(), rival.turns.size()));
-  for (size_t round = 0; round < ratios.size(); ++round) {
-    ratios[round] = contender.turns[round] / rival.turns[round];
-  }
-  return median(ratios);
-}
-
 // The default's time in microseconds, and then how many times as long each forced one takes.
 void print_row(const Case& subject, int ranks, const std::vector<Contender>& contenders) {
   fmt::print("{} ranks={} bytes={} default={:.3f}", describe(subject.collective).name, ranks,
-             size_of(subject, ranks), time_of(contenders.front()) * 1e6);
+             size_of(subject, ranks), median(contenders.front().turns) * 1e6);
   for (const Contender& each : std::span(contenders).subspan(1)) {
-    fmt::print(" {}={:.3f}", each.name, slowdown(each, contenders.front()));
+    fmt::print(" {}={:.3f}", each.name, median(slowdowns(each, contenders.front())));
   }
   fmt::print("\n");
   std::fflush(stdout);
@@ -149,8 +163,9 @@ void print_row(const Case& subject, int ranks, const std::vector<Contender>& con
 
 void run(const std::vector<std::string>& words) {
   const bool shared = words.size() == 4 && words[3] == "shared";
-  if (words.size() != 3 && !shared)
+  if (words.size() != 3 && !shared) {
     throw_invalid("expected TYPE COLLECTIVE,...|all SIZE,... [shared]");
+  }
   std::vector<Collective> collectives;
   if (words[1] == "all") {
     for (const CollectiveInfo& info : kCollectives) collectives.push_back(info.collective);

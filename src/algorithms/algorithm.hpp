@@ -1,7 +1,7 @@
 // What an algorithm is told, and what it must provide. Algorithms are pure functions.
 //
-// In their cost formulas n is the number of ranks and m is Problem::bytes. A hop is one hand-off
-// between cores; bytes are those that one rank reads from other ranks.
+// In their cost formulas n is the number of ranks, L is ceil(log2 n) and m is Problem::bytes. A hop
+// is one hand-off between cores; bytes are those that one rank reads from other ranks.
 #pragma once
 
 #include <span>

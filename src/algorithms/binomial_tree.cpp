@@ -1,11 +1,11 @@
 // Binomial tree. Each aligned group of 1, 2, 4, ... ranks has a leader: the root if it is in the
 // group, and otherwise the group's first rank. Of the leaders of two halves, the one that leads the
-// whole is the other's parent. Ranks are not rotated by the root, so the order is the canonical
-// one.
+// whole is the other's parent. Ranks are not rotated by the root, which keeps the order canonical.
 //
-// With L = ceil(log2 n): L hops. A broadcast reads m bytes and a reduce L m; the root of a gather
-// or a scatter moves (n - 1) m. A message must hold a partial result, or in a gather or a scatter a
-// byte of up to 2^(L-1) blocks.
+// Needs: room in a message for a partial result, or in a gather or a scatter for a byte of 2^(L-1)
+// blocks.
+// Cost: L hops. A broadcast reads m bytes and a reduce L m; the root of a gather or a scatter moves
+// (n - 1) m.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/butterfly.hpp"
 #include "algorithms/cost.hpp"
@@ -131,21 +131,28 @@ void scatter(Builder& builder, const Problem& problem, const Blocks& /*blocks*/)
 
 Offer offer(const Problem& problem) {
   const int ranks = problem.topology.ranks;
-  const int levels = levels_of(ranks);
+  const double levels = levels_of(ranks);
   const double bytes = problem.bytes * problem.growth;
   Work work{.flow = Flow::kRelayed,
-            .hops = levels,
+            .traffic = Traffic::kOneWay,
+            .hops = levels_of(ranks),
             .part_bytes = problem.bytes,
             .chunk_bytes = fit_relayed_chunk(problem, problem.growth),
-            .busiest = {static_cast<double>(levels), bytes, bytes, 0},
-            .mean = {2, bytes / 2, bytes, 0}};
+            .busiest = {.messages = levels, .sent = bytes, .received = bytes},
+            .mean = {.messages = 2, .sent = bytes / 2, .received = bytes}};
   if (problem.collective == Collective::kReduce) {
-    work.busiest = {static_cast<double>(levels), 0, levels * bytes, levels * bytes};
-    work.mean = {2, bytes, bytes, bytes};
+    work.busiest = {.messages = levels, .received = levels * bytes, .local = levels * bytes};
+    work.mean = {.messages = 2, .sent = bytes, .received = bytes, .local = bytes};
   } else if (problem.collective != Collective::kBroadcast) {
+    const double others = ranks - 1;
+    const double relayed = levels * bytes / 2;
     work.chunk_bytes = fit_relayed_chunk(problem, top_distance(ranks));
-    work.busiest = {static_cast<double>(levels), 0, (ranks - 1) * bytes, bytes};
-    work.mean = {2, levels * bytes / 2, levels * bytes / 2, 0};
+    work.busiest = {
+        .messages = levels, .parts = others, .received = others * bytes, .local = bytes};
+    work.mean = {.messages = 2, .parts = levels, .sent = relayed, .received = relayed};
+    if (problem.collective == Collective::kScatter) {
+      std::swap(work.busiest.sent, work.busiest.received);
+    }
   }
   return price(problem, work);
 }

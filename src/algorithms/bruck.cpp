@@ -2,8 +2,8 @@
 // blocks that make a hop of the same distance share a message. The textbook's rotations before and
 // after are only a way of addressing, and move nothing here.
 //
-// With L = ceil(log2 n): L hops, and about L m n / 2 bytes. A message must hold a byte of n / 2
-// blocks.
+// Needs: blocks of one size, and room in a message for a byte of n / 2 of them.
+// Cost: L hops, and about L m n / 2 bytes.
 #include <cmath>
 
 #include "algorithms/algorithms.hpp"
@@ -47,12 +47,17 @@ Offer offer(const Problem& problem) {
   const int ranks = problem.topology.ranks;
   const int levels = levels_of(ranks);
   const double block = problem.bytes;
-  const double moved = std::max(ranks - 1.0, ranks * std::log2(ranks) / 2) * block;
+  const double blocks = std::max(ranks - 1.0, ranks * std::log2(ranks) / 2);
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = swapped_only_in_a_pair(problem),
                          .hops = levels,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, ranks / 2),
-                         .busiest = {2.0 * levels, moved, moved, block}});
+                         .busiest = {.messages = 2.0 * levels,
+                                     .parts = 2 * blocks,
+                                     .sent = blocks * block,
+                                     .received = blocks * block,
+                                     .local = block}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

@@ -3,17 +3,18 @@
 namespace rf::algorithms {
 namespace {
 
-// In nanoseconds.
-constexpr double kHop = 150;
-constexpr double kMessage = 40;
-constexpr double kSwitch = 1500;
-constexpr double kSentByte = 0.05;
-constexpr double kReceivedByte = 0.08;
+// In nanoseconds, and round on purpose: they stand for any server of today.
+constexpr double kHop = 150;            // Until another core sees a flag.
+constexpr double kSwitch = 1000;        // To hand a core to another rank.
+constexpr double kMessage = 100;        // To send or to receive one, whatever its size.
+constexpr double kPart = 10;            // To call a copy or a fold.
+constexpr double kCrossingByte = 0.08;  // Whose cache line comes from another core.
 constexpr double kLocalByte = 0.04;
 
-double busy_time(const Load& load, double chunks) {
-  return load.messages * chunks * kMessage + load.sent * kSentByte + load.received * kReceivedByte +
-         load.local * kLocalByte;
+double busy_time(const Load& load, Traffic traffic, double chunks) {
+  const double sent_byte = traffic == Traffic::kSwapped ? kLocalByte : kCrossingByte;
+  return chunks * (load.messages * kMessage + load.parts * kPart) + load.sent * sent_byte +
+         load.received * kCrossingByte + load.local * kLocalByte;
 }
 
 }  // namespace
@@ -22,15 +23,16 @@ Offer price(const Problem& problem, const Work& work) {
   if (work.chunk_bytes == 0) return {.obstacle = "its elements are too large to fit in a message"};
   const Topology& topology = problem.topology;
   const double chunks = std::max<size_t>(1, divide_up(work.part_bytes, work.chunk_bytes));
-  const double waits = work.flow == Flow::kLockstep ? work.hops * chunks : work.hops + chunks - 1;
-  const double crowd = std::max(1.0, static_cast<double>(topology.ranks) / topology.cores);
-  double time = busy_time(work.busiest, chunks);
+  const double crowd = divide_up(topology.ranks, topology.cores);  // On the fullest core.
+
+  double longest = busy_time(work.busiest, work.traffic, chunks);
   if (work.flow == Flow::kRelayed) {
-    time += work.hops * std::min(work.part_bytes, work.chunk_bytes) * kReceivedByte;
+    longest += work.hops * std::min(work.part_bytes, work.chunk_bytes) * kCrossingByte;
   }
-  time = std::max(time, crowd * busy_time(work.mean, chunks));
-  time += waits * (topology.is_crowded() ? crowd * kSwitch : kHop);
-  return {.nanoseconds = time, .chunk_bytes = work.chunk_bytes};
+  const double busy = std::max(longest, crowd * busy_time(work.mean, work.traffic, chunks));
+  const double waits = work.flow == Flow::kLockstep ? work.hops * chunks : work.hops + chunks - 1;
+  const double wait = topology.is_crowded() ? crowd * kSwitch : kHop;
+  return {.nanoseconds = busy + waits * wait, .chunk_bytes = work.chunk_bytes};
 }
 
 }  // namespace rf::algorithms

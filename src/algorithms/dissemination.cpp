@@ -1,7 +1,8 @@
 // The dissemination barrier of Hensgen, Finkel and Manber: at distance 1, 2, 4, ... a rank signals
 // the rank so far ahead, and waits for the one so far behind.
 //
-// ceil(log2 n) hops. It has no precondition.
+// Needs: nothing.
+// Cost: L hops, of one empty message each.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/butterfly.hpp"
 #include "algorithms/cost.hpp"
@@ -21,6 +22,7 @@ void barrier(Builder& builder, const Problem& /*problem*/, const Blocks& /*block
 Offer offer(const Problem& problem) {
   const int levels = levels_of(problem.topology.ranks);
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = swapped_only_in_a_pair(problem),
                          .hops = levels,
                          .part_bytes = 0,
                          .chunk_bytes = fit_chunk(problem, 1),

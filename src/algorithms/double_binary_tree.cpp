@@ -1,11 +1,12 @@
 // Double binary tree, after Sanders, Speck and Träff: each half of the message is folded up a
 // binary tree, and its result is sent down again. The leaves of one tree are the inner ranks of the
-// other, so all ranks have the same work. The order is not the canonical one.
-//
-// With L = ceil(log2 n): 2 L hops, and 2 m bytes. A message must hold a partial result.
+// other, so all ranks have the same work.
 //
 // Every level is a stage, and every message is read one stage after it was sent. Two ranks may be
 // neighbours in both trees, which makes at most four messages in flight.
+//
+// Needs: room in a message for a partial result, and leave to rotate the order.
+// Cost: 2 L hops and 2 m bytes.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/butterfly.hpp"
 #include "algorithms/cost.hpp"
@@ -85,10 +86,14 @@ Offer offer(const Problem& problem) {
   const double bytes = problem.bytes;
   const double partial = bytes * problem.growth;
   return price(problem, {.flow = Flow::kRelayed,
+                         .traffic = swapped_only_in_a_pair(problem),
                          .hops = 2 * levels_of(problem.topology.ranks),
                          .part_bytes = Slices::cut(problem, 2).longest,
                          .chunk_bytes = fit_relayed_chunk(problem, problem.growth),
-                         .busiest = {8, partial + bytes / 2, partial + bytes, bytes}});
+                         .busiest = {.messages = 8,
+                                     .sent = partial + bytes / 2,
+                                     .received = partial + bytes,
+                                     .local = bytes}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

@@ -4,9 +4,9 @@
 // same way back, to all ranks or towards the root. A half that is absent is passed over, and in one
 // that is short some ranks stand in for the absent ones. So the order is the canonical one.
 //
-// With L = ceil(log2 n): a reduce_scatter takes L hops and reads (n - 1) m bytes; an all_reduce or
-// a reduce takes 2 L hops and reads 2 m (n - 1) / n. A stand-in reads up to twice as much.
-// A message must hold a partial result of ceil(n / 2) slices.
+// Needs: room in a message for a partial result of each of ceil(n / 2) slices.
+// Cost: a reduce_scatter takes L hops and reads (n - 1) m bytes. An all_reduce or a reduce takes
+// 2 L hops and reads 2 m (n - 1) / n. A stand-in reads up to twice as much.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/butterfly.hpp"
 #include "algorithms/cost.hpp"
@@ -52,8 +52,8 @@ class Halving {
              group_of(member, distance, builder_.size()).contains(problem_.root);
     };
     for (const int partner : partners) {
-      if (needs_results(partner))
-        send({.to = builder_.only(partner)}, kept_by(rank, partner, distance));
+      if (!needs_results(partner)) continue;
+      send({.to = builder_.only(partner)}, kept_by(rank, partner, distance));
     }
     if (!needs_results(rank)) return;
     for (const int partner : partners) {
@@ -115,7 +115,11 @@ Offer offer(const Problem& problem) {
   const double results = (ranks - 1.0) * slice;
   const double partials = results * problem.growth;
   const double moved = partials + (phases - 1) * results;
-  const Load mean{2.0 * hops, moved, moved, partials};
+  const Load mean{.messages = 2.0 * hops,
+                  .parts = 2.0 * phases * (ranks - 1),
+                  .sent = moved,
+                  .received = moved,
+                  .local = partials};
   // The last rank of a short upper half does the work of several.
   const int top = top_distance(ranks);
   Load busiest = mean;
@@ -125,6 +129,7 @@ Offer offer(const Problem& problem) {
     busiest.received += (moved - partials) / 2;
   }
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = Traffic::kSwapped,
                          .hops = hops,
                          .part_bytes = slice,
                          .chunk_bytes = fit_chunk(problem, divide_up(ranks, 2) * problem.growth),

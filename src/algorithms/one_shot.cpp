@@ -1,6 +1,9 @@
-// One-shot: data goes straight to the ranks that need it, which fold all inputs at once.
-// 1 hop, and at most (n - 1) m bytes. A rank copies its own block after sending, which fills the
-// time that the others' blocks take to arrive. In place, a chunk leaves before it is replaced.
+// One-shot: data goes straight to the ranks that need it, which fold all inputs at once. A rank
+// copies its own block after sending, which fills the time that the others' blocks take to arrive.
+// In place, a chunk leaves before it is replaced.
+//
+// Needs: nothing. It serves every call, in the canonical order.
+// Cost: 1 hop, n - 1 messages each way, and at most (n - 1) m bytes.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/cost.hpp"
 #include "algorithms/steps.hpp"
@@ -134,32 +137,38 @@ Work count_work(const Problem& problem) {
   const double one = problem.bytes;
   const double all = others * one;
   Work work{.flow = Flow::kStaged,
+            .traffic = Traffic::kSwapped,
             .hops = problem.has_scales ? 2 : 1,
             .part_bytes = problem.bytes,
             .chunk_bytes = choose_chunk_bytes(problem),
-            .busiest = {2 * others, all, all, one}};
-  const Load spoke{2 * others / ranks, all / ranks, all / ranks, one / ranks};
+            .busiest = {.messages = 2 * others, .sent = all, .received = all, .local = one}};
+  if (has_root(problem.collective)) {
+    work.flow = Flow::kRelayed;
+    work.traffic = Traffic::kOneWay;
+    work.busiest = {.messages = others, .received = all, .local = one};
+    work.mean = {.messages = 2 * others / ranks,
+                 .sent = all / ranks,
+                 .received = all / ranks,
+                 .local = one / ranks};
+  }
   switch (problem.collective) {
     case Collective::kAllReduce:
     case Collective::kAllGather:
+      work.traffic = swapped_only_in_a_pair(problem);
       work.busiest.sent = work.mean.sent = one;
       break;
     case Collective::kScan:
     case Collective::kExclusiveScan:
-      work.busiest = {others, 0, all, one};
-      work.mean = {others, one, all / 2, one};
+      work.traffic = Traffic::kOneWay;
+      work.busiest = {.messages = others, .received = all, .local = one};
+      work.mean = {.messages = others, .sent = one, .received = all / 2, .local = one};
       break;
     case Collective::kBroadcast:
-      work.flow = Flow::kRelayed;
-      work.busiest = {others, one, 0, one};
-      work.mean = {spoke.messages, one / ranks, spoke.received, spoke.local};
+      work.busiest = {.messages = others, .sent = one, .local = one};
+      work.mean.sent = one / ranks;
       break;
-    case Collective::kReduce:
-    case Collective::kGather:
     case Collective::kScatter:
-      work.flow = Flow::kRelayed;
-      work.busiest = {others, 0, all, one};
-      work.mean = spoke;
+      std::swap(work.busiest.sent, work.busiest.received);
       break;
     default:
       break;

@@ -2,7 +2,8 @@
 // rank xor turn if n is a power of two, and otherwise turn - rank modulo n. Sending and receiving
 // with the same partner lets a block be replaced in place.
 //
-// n - 1 hops and (n - 1) m bytes, with one message in flight at a time. It has no precondition.
+// Needs: nothing.
+// Cost: n - 1 hops and (n - 1) m bytes, with one message in flight at a time.
 #include <bit>
 
 #include "algorithms/algorithms.hpp"
@@ -34,10 +35,14 @@ Offer offer(const Problem& problem) {
   const int others = problem.topology.ranks - 1;
   const double block = problem.bytes;
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = Traffic::kSwapped,
                          .hops = others,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, 1),
-                         .busiest = {2.0 * others, others * block, others * block, block}});
+                         .busiest = {.messages = 2.0 * others,
+                                     .sent = others * block,
+                                     .received = others * block,
+                                     .local = block}});
 }
 
 constexpr const char* kName = "pairwise";

@@ -4,8 +4,9 @@
 // subtrees are walked side by side, depth first. A reduce_scatter runs the all_gather backwards, so
 // its order is rotated, and it holds at most A log2 n partial results at a time.
 //
-// With P = n rounded up to a power of two: log2 A + P / A - 1 steps, which is log2 P for short
-// blocks and n - 1 for long ones, and (n - 1) m bytes. A message must hold a partial result.
+// Needs: room in a message for a partial result, and for a reduction leave to rotate the order.
+// Cost: at most log2 A + 2^L / A - 1 hops, which is L for short blocks and n - 1 for long ones, and
+// (n - 1) m bytes.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/butterfly.hpp"
 #include "algorithms/cost.hpp"
@@ -103,11 +104,15 @@ Offer offer(const Problem& problem) {
   const double block = problem.bytes;
   const double moved = (ranks - 1) * block * problem.growth;
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = swapped_only_in_a_pair(problem),
                          .hops = steps,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, aggregation * problem.growth),
-                         .busiest = {2.0 * steps, moved, moved,
-                                     is_reduction(problem.collective) ? moved : block}});
+                         .busiest = {.messages = 2.0 * steps,
+                                     .parts = 2.0 * (ranks - 1),
+                                     .sent = moved,
+                                     .received = moved,
+                                     .local = is_reduction(problem.collective) ? moved : block}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

@@ -2,8 +2,8 @@
 // distance. A half that is absent is passed over, and in one that is short some ranks stand in for
 // the absent ones. So the order is the canonical one.
 //
-// With L = ceil(log2 n): L hops. An all_reduce or a scan reads L m bytes, an all_gather (n - 1) m.
-// A message must hold a partial result, or in an all_gather a byte of up to 2^(L-1) blocks.
+// Needs: room in a message for a partial result, or in an all_gather for a byte of 2^(L-1) blocks.
+// Cost: L hops. An all_reduce or a scan reads L m bytes, and an all_gather (n - 1) m.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/butterfly.hpp"
 #include "algorithms/cost.hpp"
@@ -72,15 +72,15 @@ void scan(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
   const int rank = builder.rank();
   const int ranks = builder.size();
   const bool inclusive = problem.collective == Collective::kScan;
-  const auto into_scratch = [&](const Step& step, Place source, Place second = {}) {
-    const Place sink = builder.scratch();
-    builder.add(step, {problem.bytes, source, second, sink});
-    return sink;
+  const auto replace = [&](Place& value, const Step& step, Place source, Place second = {}) {
+    value = builder.scratch_for(value);
+    builder.add(step, {problem.bytes, source, second, value});
   };
   const Step locally{.action = Action::kCombine};
 
-  Place total = into_scratch(locally, input());
-  Place prefix = inclusive ? total : Place();
+  Place total = input();
+  Place prefix = inclusive ? input() : Place();
+  Place lower;  // The total of the half before this rank's.
   for (int distance = 1; distance < ranks; distance *= 2) {
     const int partner = rank ^ distance;
     if (partner >= ranks) continue;
@@ -89,12 +89,18 @@ void scan(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
     if (rank < partner || needs_total) {
       builder.add(pass_on(builder.only(partner)), {.bytes = problem.bytes, .source = total});
     }
-    if (partner < rank) {
-      const Place lower = into_scratch(combine_with(builder, partner), {});
-      prefix = prefix ? into_scratch(locally, lower, prefix) : lower;
-      if (needs_total) total = into_scratch(locally, lower, total);
-    } else if (needs_total) {
-      total = into_scratch(combine_with(builder, partner), total);
+    const Step fold = combine_with(builder, partner);
+    if (rank < partner) {
+      if (needs_total) replace(total, fold, total);
+    } else if (!needs_total) {
+      replace(prefix, fold, prefix);
+    } else {
+      replace(lower, fold, {});
+      for (Place* value : {&prefix, &total}) {
+        // A second operand must be in scratch.
+        if (value->region == schedule::Region::kInput) replace(*value, locally, input());
+        replace(*value, locally, lower, *value);
+      }
     }
   }
   if (!prefix) return;
@@ -109,28 +115,41 @@ double most_messages(int ranks) {
   return 2 * levels_of(ranks) + (ranks == 1 ? 0 : top / (ranks - top) - 1);
 }
 
+Traffic traffic_among(int ranks) {
+  return std::has_single_bit(static_cast<unsigned>(ranks)) ? Traffic::kSwapped : Traffic::kOneWay;
+}
+
 Offer offer_reduction(const Problem& problem) {
   const int ranks = problem.topology.ranks;
   const double partial = problem.bytes * problem.growth;
   const double moved = levels_of(ranks) * partial;
-  const double local =
-      problem.collective == Collective::kAllReduce ? moved : 3 * moved + 2 * partial;
+  const bool is_scan = problem.collective != Collective::kAllReduce;
+  // A scan folds each message from below into two values, and ends with a pass out of scratch.
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = is_scan ? Traffic::kOneWay : traffic_among(ranks),
                          .hops = levels_of(ranks),
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, problem.growth),
-                         .busiest = {most_messages(ranks), moved, moved, local}});
+                         .busiest = {.messages = most_messages(ranks),
+                                     .sent = moved,
+                                     .received = moved,
+                                     .local = is_scan ? 3 * moved + partial : moved}});
 }
 
 Offer offer_all_gather(const Problem& problem) {
   const int ranks = problem.topology.ranks;
   const double block = problem.bytes;
-  const double moved = (ranks - 1) * block;
+  const double others = ranks - 1;
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = traffic_among(ranks),
                          .hops = levels_of(ranks),
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, top_distance(ranks)),
-                         .busiest = {most_messages(ranks), moved, moved, block}});
+                         .busiest = {.messages = most_messages(ranks),
+                                     .parts = 2 * others,
+                                     .sent = others * block,
+                                     .received = others * block,
+                                     .local = block}});
 }
 
 constexpr const char* kName = "recursive_doubling";

@@ -2,12 +2,13 @@
 // links busy at once. Slice s is folded on its way from rank s + 1 round to rank s, so the order is
 // rotated; results then travel round once more. A broadcast is a chain that starts at the root.
 //
-// A reduce_scatter or an all_gather takes n - 1 hops and reads (n - 1) m bytes. An all_reduce takes
-// 2 (n - 1) hops and reads 2 m (n - 1) / n. A broadcast takes n - 1 hops and reads m.
-// A message must hold a partial result.
+// The pipeline is of chunks: each round takes one chunk of every slice all the way, and a chain
+// forwards one chunk while the next arrives. There is one stage, since all steps use the same link,
+// and a stage for each would need a message in flight for each.
 //
-// There is one stage. All steps use the same link, so a stage for each would need a message in
-// flight for each.
+// Needs: room in a message for a partial result, and for a reduction leave to rotate the order.
+// Cost: a reduce_scatter or an all_gather takes n - 1 hops and reads (n - 1) m bytes. An all_reduce
+// takes 2 (n - 1) hops and reads 2 m (n - 1) / n. A broadcast takes n - 1 hops and reads m.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/cost.hpp"
 #include "algorithms/steps.hpp"
@@ -64,20 +65,25 @@ Offer offer(const Problem& problem) {
   const int copies = problem.collective == Collective::kReduceScatter ? 0 : links;
   const double moved = static_cast<double>(slice) * (folds * problem.growth + copies);
   const double local = static_cast<double>(slice) * std::max(folds, 1);
-  return price(problem, {.flow = Flow::kLockstep,
-                         .hops = folds + copies,
-                         .part_bytes = slice,
-                         .chunk_bytes = fit_chunk(problem, problem.growth),
-                         .busiest = {2.0 * (folds + copies), moved, moved, local}});
+  return price(
+      problem,
+      {.flow = Flow::kLockstep,
+       .traffic = swapped_only_in_a_pair(problem),
+       .hops = folds + copies,
+       .part_bytes = slice,
+       .chunk_bytes = fit_chunk(problem, problem.growth),
+       .busiest = {
+           .messages = 2.0 * (folds + copies), .sent = moved, .received = moved, .local = local}});
 }
 
 Offer offer_broadcast(const Problem& problem) {
   const double bytes = problem.bytes;
   return price(problem, {.flow = Flow::kRelayed,
+                         .traffic = Traffic::kOneWay,
                          .hops = problem.topology.ranks - 1,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_relayed_chunk(problem, 1),
-                         .busiest = {2, bytes, bytes, 0}});
+                         .busiest = {.messages = 2, .sent = bytes, .received = bytes}});
 }
 
 constexpr const char* kName = "ring";

@@ -1,7 +1,8 @@
 // Scatter, then all-gather, after van de Geijn: the root of a broadcast gives each rank one slice,
 // and the slices then go round a ring, which skips the link into the root.
 //
-// n hops and m bytes; the root sends 2 m (n - 1) / n. It has no precondition.
+// Needs: nothing.
+// Cost: n hops and m bytes; the root sends 2 m (n - 1) / n.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/cost.hpp"
 #include "algorithms/steps.hpp"
@@ -36,10 +37,14 @@ Offer offer(const Problem& problem) {
   const size_t slice = Slices::of(problem).longest;
   const double bytes = problem.bytes;
   return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = Traffic::kOneWay,
                          .hops = ranks,
                          .part_bytes = slice,
                          .chunk_bytes = fit_chunk(problem, 1),
-                         .busiest = {2.0 * ranks, bytes, bytes, 0}});
+                         .busiest = {.messages = 2.0 * (ranks - 1),
+                                     .sent = 2 * bytes * (ranks - 1) / ranks,
+                                     .local = bytes},
+                         .mean = {.messages = 2.0 * ranks, .sent = bytes, .received = bytes}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

@@ -60,8 +60,8 @@ inline void exchange_scales(Builder& builder, const Problem& problem) {
 inline void circulate(Builder& builder, const Slices& slices, Peers to) {
   for (const int slice : builder.others_backward()) {
     builder.receive(builder.ahead(-1), output(slices.offset(slice)), slices.bytes(slice));
-    if (slice != builder.ahead(1))
-      builder.send(output(slices.offset(slice)), to, slices.bytes(slice));
+    if (slice == builder.ahead(1)) break;
+    builder.send(output(slices.offset(slice)), to, slices.bytes(slice));
   }
 }
 

@@ -43,11 +43,12 @@ size_t choose_slice_bytes(const Problem& problem) {
 
 size_t choose_chunk_bytes(const Problem& problem) {
   const Topology& topology = problem.topology;
-  const size_t one_way = choose_one_way_chunk_bytes(problem.bytes, topology);
-  if (problem.collective == Collective::kAllGather) return limit_chunk(kRoundBytes, topology);
-  if (problem.collective == Collective::kBroadcast) return one_way;
-  size_t chunk = limit_chunk(kRoundBytes / topology.ranks, topology);
-  if (problem.collective == Collective::kReduce) chunk = std::min(chunk, one_way);
+  // A copy may be read where it lies, and then only the number of chunks counts.
+  const size_t sharers = is_reduction(problem.collective) ? topology.ranks : 1;
+  size_t chunk = limit_chunk(kRoundBytes / sharers, topology);
+  if (has_root(problem.collective) && !is_uneven(problem.collective)) {
+    chunk = std::min(chunk, choose_one_way_chunk_bytes(problem.bytes, topology));
+  }
   return round_down(chunk, problem.element_bytes);
 }
 

@@ -1,5 +1,9 @@
 // Two-shot: the first few ranks each own a slice, fold it from all peers, and pass the result on.
-// 2 hops. An all_reduce reads 2 m (n - 1) / n bytes; a reduce half of that, except at the root.
+// A short call has one owner, and a long one n.
+//
+// Needs: nothing. Only inputs and results travel, and the order is the canonical one.
+// Cost: 2 hops. With n owners an all_reduce reads 2 m (n - 1) / n bytes, and a reduce half of that,
+// except at the root.
 #include "algorithms/algorithms.hpp"
 #include "algorithms/cost.hpp"
 #include "algorithms/steps.hpp"
@@ -22,18 +26,18 @@ void build(Builder& builder, const Problem& problem, const Blocks& /*blocks*/) {
   builder.promise_to_overwrite_after_reads();
   exchange_scales(builder, problem);
   for (const int owner : builder.others_forward()) {
-    if (owner < owners)
-      builder.send(input(owner * slice_bytes), builder.only(owner), bytes_of(owner));
+    if (owner >= owners) continue;
+    builder.send(input(owner * slice_bytes), builder.only(owner), bytes_of(owner));
   }
   builder.next_stage();
   if (rank < owners) {
     builder.fold(input(rank * slice_bytes), receives ? output(rank * slice_bytes) : Place(),
                  rooted ? builder.only(problem.root) : builder.everyone_else(), bytes_of(rank));
   }
+  if (!receives) return;
   builder.next_stage();
   for (const int owner : builder.others_backward()) {
-    if (receives && owner < owners)
-      builder.receive(owner, output(owner * slice_bytes), bytes_of(owner));
+    if (owner < owners) builder.receive(owner, output(owner * slice_bytes), bytes_of(owner));
   }
 }
 
@@ -46,16 +50,23 @@ Offer offer(const Problem& problem) {
   const double links = ranks - 1 + owners - 1;  // Of an owner, in one of the two shots.
   const double folded = (ranks - 1) * slice;
   const double share = (ranks - 1) / ranks * bytes;
+  const double moved = bytes - slice + folded;
   Work work{.flow = Flow::kStaged,
+            .traffic = Traffic::kSwapped,
             .hops = problem.has_scales ? 3 : 2,
             .part_bytes = slice_bytes,
             .chunk_bytes = choose_chunk_bytes(problem),
-            .busiest = {2 * links, bytes - slice + folded, bytes - slice + folded, slice},
-            .mean = {4 * owners * (ranks - 1) / ranks, 2 * share, 2 * share, bytes / ranks}};
+            .busiest = {.messages = 2 * links, .sent = moved, .received = moved, .local = slice},
+            .mean = {.messages = 4 * owners * (ranks - 1) / ranks,
+                     .sent = 2 * share,
+                     .received = 2 * share,
+                     .local = bytes / ranks}};
   if (problem.collective == Collective::kReduce) {
-    work.busiest = {links + owners - 1, bytes - slice, bytes - slice + folded, slice};
-    const double moved = share + (bytes - slice) / ranks;
-    work.mean = {2 * owners, moved, moved, bytes / ranks};
+    work.traffic = Traffic::kOneWay;
+    work.busiest.messages = links + owners - 1;
+    work.busiest.sent = bytes - slice;
+    work.mean.messages = 2 * owners;
+    work.mean.sent = work.mean.received = share + (bytes - slice) / ranks;
   }
   return price(problem, work);
 }
