@@ -29,5 +29,4 @@ endforeach()
 list(JOIN peers ",\n " peers)
 file(GENERATE OUTPUT peers.json CONTENT "[${peers}]\n")
 
-add_subdirectory(algorithms)
 add_subdirectory(kernels)

@@ -1,2 +1,0 @@
-add_executable(compare_algorithms compare_algorithms.cpp)
-target_link_libraries(compare_algorithms PRIVATE rankfold_measure_backend rankfold_algorithms)
