@@ -49,7 +49,7 @@ Offer offer(const Problem& problem) {
   const double block = problem.bytes;
   const double blocks = std::max(ranks - 1.0, ranks * std::log2(ranks) / 2);
   return price(problem, {.flow = Flow::kLockstep,
-                         .traffic = swapped_only_in_a_pair(problem),
+                         .traffic = one_way_beyond_two(problem),
                          .hops = levels,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, ranks / 2),

@@ -1,6 +1,8 @@
 // The one cost model. An algorithm counts what it does, and this turns the counts into time.
 #pragma once
 
+#include <bit>
+
 #include "algorithms/algorithm.hpp"
 
 namespace rf::algorithms {
@@ -39,9 +41,15 @@ struct Work {
   Load mean = busiest;
 };
 
-// For ranks that send round a ring, or one message to all the others.
-[[nodiscard]] inline Traffic swapped_only_in_a_pair(const Problem& problem) {
+// Where ranks send to some and hear from others, unless there are only two.
+[[nodiscard]] inline Traffic one_way_beyond_two(const Problem& problem) {
   return problem.topology.ranks == 2 ? Traffic::kSwapped : Traffic::kOneWay;
+}
+
+// For the pairs of butterfly.hpp, where a stand-in serves ranks that do not answer it.
+[[nodiscard]] inline Traffic traffic_in_a_butterfly(const Problem& problem) {
+  const auto ranks = static_cast<unsigned>(problem.topology.ranks);
+  return std::has_single_bit(ranks) ? Traffic::kSwapped : Traffic::kOneWay;
 }
 
 [[nodiscard]] Offer price(const Problem& problem, const Work& work);

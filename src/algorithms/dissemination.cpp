@@ -22,7 +22,7 @@ void barrier(Builder& builder, const Problem& /*problem*/, const Blocks& /*block
 Offer offer(const Problem& problem) {
   const int levels = levels_of(problem.topology.ranks);
   return price(problem, {.flow = Flow::kLockstep,
-                         .traffic = swapped_only_in_a_pair(problem),
+                         .traffic = one_way_beyond_two(problem),
                          .hops = levels,
                          .part_bytes = 0,
                          .chunk_bytes = fit_chunk(problem, 1),

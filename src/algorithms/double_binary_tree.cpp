@@ -86,7 +86,7 @@ Offer offer(const Problem& problem) {
   const double bytes = problem.bytes;
   const double partial = bytes * problem.growth;
   return price(problem, {.flow = Flow::kRelayed,
-                         .traffic = swapped_only_in_a_pair(problem),
+                         .traffic = one_way_beyond_two(problem),
                          .hops = 2 * levels_of(problem.topology.ranks),
                          .part_bytes = Slices::cut(problem, 2).longest,
                          .chunk_bytes = fit_relayed_chunk(problem, problem.growth),

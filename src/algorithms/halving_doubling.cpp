@@ -129,7 +129,8 @@ Offer offer(const Problem& problem) {
     busiest.received += (moved - partials) / 2;
   }
   return price(problem, {.flow = Flow::kLockstep,
-                         .traffic = Traffic::kSwapped,
+                         .traffic = has_root(problem.collective) ? Traffic::kOneWay
+                                                                 : traffic_in_a_butterfly(problem),
                          .hops = hops,
                          .part_bytes = slice,
                          .chunk_bytes = fit_chunk(problem, divide_up(ranks, 2) * problem.growth),

@@ -154,7 +154,7 @@ Work count_work(const Problem& problem) {
   switch (problem.collective) {
     case Collective::kAllReduce:
     case Collective::kAllGather:
-      work.traffic = swapped_only_in_a_pair(problem);
+      work.traffic = one_way_beyond_two(problem);
       work.busiest.sent = work.mean.sent = one;
       break;
     case Collective::kScan:

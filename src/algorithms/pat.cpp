@@ -104,7 +104,7 @@ Offer offer(const Problem& problem) {
   const double block = problem.bytes;
   const double moved = (ranks - 1) * block * problem.growth;
   return price(problem, {.flow = Flow::kLockstep,
-                         .traffic = swapped_only_in_a_pair(problem),
+                         .traffic = one_way_beyond_two(problem),
                          .hops = steps,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, aggregation * problem.growth),

@@ -115,25 +115,22 @@ double most_messages(int ranks) {
   return 2 * levels_of(ranks) + (ranks == 1 ? 0 : top / (ranks - top) - 1);
 }
 
-Traffic traffic_among(int ranks) {
-  return std::has_single_bit(static_cast<unsigned>(ranks)) ? Traffic::kSwapped : Traffic::kOneWay;
-}
-
 Offer offer_reduction(const Problem& problem) {
   const int ranks = problem.topology.ranks;
   const double partial = problem.bytes * problem.growth;
   const double moved = levels_of(ranks) * partial;
   const bool is_scan = problem.collective != Collective::kAllReduce;
   // A scan folds each message from below into two values, and ends with a pass out of scratch.
-  return price(problem, {.flow = Flow::kLockstep,
-                         .traffic = is_scan ? Traffic::kOneWay : traffic_among(ranks),
-                         .hops = levels_of(ranks),
-                         .part_bytes = problem.bytes,
-                         .chunk_bytes = fit_chunk(problem, problem.growth),
-                         .busiest = {.messages = most_messages(ranks),
-                                     .sent = moved,
-                                     .received = moved,
-                                     .local = is_scan ? 3 * moved + partial : moved}});
+  return price(problem,
+               {.flow = Flow::kLockstep,
+                .traffic = is_scan ? Traffic::kOneWay : traffic_in_a_butterfly(problem),
+                .hops = levels_of(ranks),
+                .part_bytes = problem.bytes,
+                .chunk_bytes = fit_chunk(problem, problem.growth),
+                .busiest = {.messages = is_scan ? 2 * levels_of(ranks) : most_messages(ranks),
+                            .sent = moved,
+                            .received = moved,
+                            .local = is_scan ? 3 * moved + partial : moved}});
 }
 
 Offer offer_all_gather(const Problem& problem) {
@@ -141,7 +138,7 @@ Offer offer_all_gather(const Problem& problem) {
   const double block = problem.bytes;
   const double others = ranks - 1;
   return price(problem, {.flow = Flow::kLockstep,
-                         .traffic = traffic_among(ranks),
+                         .traffic = traffic_in_a_butterfly(problem),
                          .hops = levels_of(ranks),
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, top_distance(ranks)),

@@ -68,7 +68,7 @@ Offer offer(const Problem& problem) {
   return price(
       problem,
       {.flow = Flow::kLockstep,
-       .traffic = swapped_only_in_a_pair(problem),
+       .traffic = one_way_beyond_two(problem),
        .hops = folds + copies,
        .part_bytes = slice,
        .chunk_bytes = fit_chunk(problem, problem.growth),

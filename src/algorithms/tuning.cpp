@@ -43,7 +43,7 @@ size_t choose_slice_bytes(const Problem& problem) {
 
 size_t choose_chunk_bytes(const Problem& problem) {
   const Topology& topology = problem.topology;
-  // A copy may be read where it lies, and then only the number of chunks counts.
+  // A fold reads a chunk from every rank at once. A copy takes them one by one.
   const size_t sharers = is_reduction(problem.collective) ? topology.ranks : 1;
   size_t chunk = limit_chunk(kRoundBytes / sharers, topology);
   if (has_root(problem.collective) && !is_uneven(problem.collective)) {

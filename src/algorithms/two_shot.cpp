@@ -62,6 +62,7 @@ Offer offer(const Problem& problem) {
                      .received = 2 * share,
                      .local = bytes / ranks}};
   if (problem.collective == Collective::kReduce) {
+    work.flow = Flow::kRelayed;
     work.traffic = Traffic::kOneWay;
     work.busiest.messages = links + owners - 1;
     work.busiest.sent = bytes - slice;
