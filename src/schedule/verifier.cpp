@@ -18,7 +18,8 @@ struct Message {
   size_t bytes;   // Of elements.
   size_t growth;  // 1, unless it holds partial results.
   uint64_t label;
-  std::shared_ptr<const VectorClock> clock;
+  uint32_t sent_at = 0;                        // By the sender's clock.
+  std::shared_ptr<const VectorClock> clock{};  // Null unless it brings news of all ranks.
 };
 
 struct Envelope {
@@ -75,22 +76,15 @@ struct Rank {
   int awaited = kNobody;
 };
 
-// Clocks cost a word for each rank and message, so they are kept only where a check needs them.
-bool needs_clocks(const Specification& specification, std::span<const Schedule> schedules) {
-  const auto has_empty_result = [](const Duty& duty) {
-    return std::ranges::any_of(duty.output,
-                               [](const Result& each) { return each.output.bytes == 0; });
-  };
-  return std::ranges::any_of(schedules, &Schedule::overwrites_after_reads) ||
-         std::ranges::any_of(specification.duties, has_empty_result);
-}
+// What a rank learns from a message of how far other ranks have come.
+enum class News : uint8_t { kOfSender, kOfAllRanks };
 
 class Simulation {
  public:
-  Simulation(const Specification& specification, std::span<const Schedule> schedules)
+  Simulation(const Specification& specification, std::span<const Schedule> schedules, News news)
       : specification_(specification),
         size_(static_cast<int>(schedules.size())),
-        keeps_clocks_(needs_clocks(specification, schedules)),
+        news_(news),
         expressions_(size_),
         fold_(specification, expressions_),
         queues_(schedules.size() * schedules.size()) {
@@ -166,7 +160,7 @@ class Simulation {
 
     peek(rank, step, bytes);
     Message reply{
-        {}, bytes, step.action == Action::kCombine ? specification_.growth : 1, step.label, {}};
+        {}, bytes, step.action == Action::kCombine ? specification_.growth : 1, step.label};
     for (const Part& part : rank.schedule.parts_of(step)) {
       const Chunk piece{chunk.offset, Schedule::bytes_in(part, chunk)};
       if (piece.bytes == 0) continue;
@@ -203,8 +197,9 @@ class Simulation {
                    growth > 1 ? "partial results" : "elements", peer);
       }
       arrivals_.emplace_back(message.runs);
-      if (!keeps_clocks_) continue;
       if (envelope.read_at != nullptr) *envelope.read_at = now;
+      rank.clock[peer] = std::max(rank.clock[peer], message.sent_at);
+      if (!message.clock) continue;
       std::ranges::transform(rank.clock, *message.clock, rank.clock.begin(),
                              [](uint32_t own, uint32_t other) { return std::max(own, other); });
     }
@@ -233,9 +228,10 @@ class Simulation {
                  specification_.max_message_bytes);
     }
     if (specification_.needs_labels && message.label == 0) throw_flaw("its message has no label");
-    if (keeps_clocks_ && !rank.last_sent_clock) {
+    if (news_ == News::kOfAllRanks && !rank.last_sent_clock) {
       rank.last_sent_clock = std::make_shared<VectorClock>(rank.clock);
     }
+    message.sent_at = rank.clock[rank.number];
     message.clock = rank.last_sent_clock;
     const auto shared = std::make_shared<const Message>(std::move(message));
 
@@ -325,7 +321,7 @@ class Simulation {
 
   const Specification& specification_;
   int size_;
-  bool keeps_clocks_;
+  News news_;
   Expressions expressions_;
   SymbolicFold fold_;
   std::vector<Rank> ranks_;
@@ -342,16 +338,24 @@ class Simulation {
   Runs result_;
 };
 
-}  // namespace
-
-std::optional<std::string> find_flaw(const Specification& specification,
-                                     std::span<const Schedule> schedules) {
+std::optional<std::string> simulate(const Specification& specification,
+                                    std::span<const Schedule> schedules, News news) {
   try {
-    Simulation(specification, schedules).run();
+    Simulation(specification, schedules, news).run();
   } catch (const Error& flaw) {
     return flaw.what();
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+// News of all ranks costs a word for each rank and message. Less news can only add flaws, and it
+// proves most schedules.
+std::optional<std::string> find_flaw(const Specification& specification,
+                                     std::span<const Schedule> schedules) {
+  if (!simulate(specification, schedules, News::kOfSender)) return std::nullopt;
+  return simulate(specification, schedules, News::kOfAllRanks);
 }
 
 }  // namespace rf::schedule
