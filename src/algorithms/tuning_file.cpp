@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -62,6 +63,7 @@ std::string read_file(const std::string& path) {
 }
 
 Json parse_json(const std::string& text) {
+  if (text.empty()) throw_invalid("it is empty");
   // The parser would take a zero byte for the end.
   if (text.find('\0') != std::string::npos) throw_invalid("it is damaged, or is not UTF-8 text");
   // It would also keep just the last of two equal keys.
@@ -121,7 +123,11 @@ class Node {
   }
 
   [[nodiscard]] uint64_t number(uint64_t least) const {
-    if (!json_.is_number_unsigned() || json_.get<uint64_t>() < least) {
+    // Scripts write 1024.0 or 1e6 for whole numbers.
+    const double real = json_.is_number_float() ? json_.get<double>() : -1;
+    const bool is_whole =
+        json_.is_number_unsigned() || (real >= 0 && real < 0x1p64 && real == std::trunc(real));
+    if (!is_whole || json_.get<uint64_t>() < least) {
       reject(fmt::format("a whole number, at least {}", least));
     }
     return json_.get<uint64_t>();

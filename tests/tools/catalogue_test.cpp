@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "tools/shell.hpp"
 #include "tools/usage.hpp"
 
 namespace rf::test {

@@ -40,10 +40,12 @@ TEST(Info, JsonDescribesTheBuildAndTheMachine) {
 }
 
 TEST(Info, ShowsTheSettingsInEffect) {
-  const Outcome run = run_script("RANKFOLD_PROTOCOL=ll128 RANKFOLD_TIMEOUT=2.5 rankfold info");
+  const Outcome run =
+      run_script("RANKFOLD_PROTOCOL=ll128 RANKFOLD_TIMEOUT=2.5 RANKFOLD_STATS=1 rankfold info");
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_PROTOCOL +ll128\n"));
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_TIMEOUT +2.5\n"));
+  EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_STATS +1\n"));
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_ALGORITHM +auto\n"));
 }
 

@@ -65,6 +65,12 @@ TEST(TuningFile, IsWrittenAsItIsRead) {
             output_of(kInFolder + "cat file"));
 }
 
+TEST(TuningFile, MayBeSavedByOtherPrograms) {
+  EXPECT_THAT(output_of(kInFolder + R"(sed -i '1s/^/\xEF\xBB\xBF/; s/$/\r/; s/65536/6.5536e4/' file
+      RANKFOLD_TUNING=file rankfold explain all_gather -n 4 --bytes 64K)"),
+              HasSubstr("winner: pat (tuned, by file)"));
+}
+
 TEST(TuningFile, DamageIsNamed) {
   expect_usage_errors(
       kInFolder + R"(use() { RANKFOLD_TUNING=file rankfold explain barrier; }
@@ -78,6 +84,7 @@ TEST(TuningFile, DamageIsNamed) {
        {"edit s/cores/cpus/", R"(rules[0].when has the unknown key "cpus")"},
        {"edit s/cores/ranks/", R"(the key "ranks" twice)"},
        {"edit s/4096/512/", "max_bytes is 512; it must be at least min_bytes"},
+       {"edit s/1024/1.5/", "min_bytes is 1.5; it must be a whole number"},
        {"edit s/1024/-1/", "rules[0].when.min_bytes is -1"},
        {"edit s/pat/bruck/", R"(rules[4].prefer[0] is "bruck"; it must be one of one_shot)"},
        {"edit s/all_gather/all_gather_v/", "no size that all ranks know"}});

@@ -121,9 +121,10 @@ std::string describe_call(const Answer& answer) {
 }
 
 std::string as_text(const Question& question, const Answer& answer) {
-  std::string text = fmt::format("{}, {} bytes, {} ranks on {} cores\n\n{:<20}{:>12}\n",
-                                 describe_call(answer), algorithms::size_of(answer.call.shape),
-                                 question.ranks, question.cores, "candidate", "cost (us)");
+  std::string text =
+      fmt::format("{}, {} bytes, {}\n\n{:<20}{:>12}\n", describe_call(answer),
+                  algorithms::size_of(answer.call.shape),
+                  describe_topology(answer.call.shape.topology), "candidate", "cost (us)");
   for (const auto& [entry, obstacle, microseconds] : answer.candidates) {
     text += obstacle == nullptr ? fmt::format("{:<20}{:>12.2f}\n", entry->name, microseconds)
                                 : fmt::format("{:<20}{:>12}  {}\n", entry->name, "-", obstacle);

@@ -15,6 +15,11 @@ algorithms::Topology make_topology(int ranks, int cores, Protocol protocol) {
   return {ranks, cores, transport::shm::max_message_bytes(ranks, protocol)};
 }
 
+std::string describe_topology(const algorithms::Topology& topology) {
+  return fmt::format("{} rank{} on {} core{}", topology.ranks, topology.ranks == 1 ? "" : "s",
+                     topology.cores, topology.cores == 1 ? "" : "s");
+}
+
 Call make_call(Collective collective, size_t count, rf_dtype dtype, rf_op op,
                const algorithms::Topology& topology) {
   const size_t element_bytes = find_dtype(dtype)->size;

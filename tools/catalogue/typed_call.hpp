@@ -8,6 +8,9 @@ namespace rf::catalogue_tool {
 
 [[nodiscard]] algorithms::Topology make_topology(int ranks, int cores, Protocol protocol);
 
+// Such as "4 ranks on 1 core".
+[[nodiscard]] std::string describe_topology(const algorithms::Topology& topology);
+
 // count is that of one block. op is defined on dtype, or 0 if the collective folds nothing.
 [[nodiscard]] Call make_call(Collective collective, size_t count, rf_dtype dtype, rf_op op,
                              const algorithms::Topology& topology);

@@ -65,7 +65,8 @@ std::string describe(const Entry& entry, const Verdict& verdict) {
   if (verdict.proven_calls == 0) return "serves no call at these numbers of ranks";
   const char* order = entry.order == algorithms::Order::kCanonical ? ", in the canonical order"
                                                                    : ", in a rotated order";
-  return fmt::format("{} calls proven{}", verdict.proven_calls,
+  return fmt::format("{} call{} proven{}", verdict.proven_calls,
+                     verdict.proven_calls == 1 ? "" : "s",
                      is_reduction(entry.collective) ? order : "");
 }
 

@@ -29,6 +29,11 @@ const char* name_of(Choice choice, Names names) {
   return names[static_cast<size_t>(choice)];
 }
 
+std::string_view value_or(const char* variable, std::string_view fallback) {
+  const std::string_view value = environment_value(variable);
+  return value.empty() ? fallback : value;
+}
+
 // Each value is spelt as its variable takes it.
 Json describe_settings(const Settings& settings) {
   const int threads = read_thread_setting();
@@ -41,6 +46,8 @@ Json describe_settings(const Settings& settings) {
        settings.timeout == kForever ? "none" : fmt::format("{}", to_seconds(settings.timeout))},
       {"RANKFOLD_THREADS", threads == 0 ? "auto" : std::to_string(threads)},
       {"RANKFOLD_LOG", name_of(settings.log, kLogLevelNames)},
+      {"RANKFOLD_TRACE", value_or("RANKFOLD_TRACE", "(not set)")},
+      {"RANKFOLD_STATS", value_or("RANKFOLD_STATS", "0")},
       {"RANKFOLD_SECRET", environment_value("RANKFOLD_SECRET").empty() ? "(not set)" : "(set)"},
   };
 }
@@ -98,8 +105,9 @@ void add_info_command(CLI::App& app, int& exit_status) {
   const CLI::Option* const json = command->add_flag("--json")->description("Print JSON");
   command->callback([json, &exit_status] {
     const Json facts = gather_facts();
-    print(json->count() != 0 ? with_coverage(facts).dump(2) + '\n'
-                             : as_table(facts) + '\n' + catalogue_tool::describe_coverage());
+    print(json->count() != 0
+              ? with_coverage(facts).dump(2, ' ', false, Json::error_handler_t::replace) + '\n'
+              : as_table(facts) + '\n' + catalogue_tool::describe_coverage());
     exit_status = 0;
   });
 }

@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "base/dtype.hpp"
+#include "catalogue/typed_call.hpp"
 
 namespace rf::tune {
 namespace {
 
-constexpr std::string_view kColumns = "{:<17}{:<5}{:>10}  {:<19}{:>6}  {}\n";
+constexpr std::string_view kColumns = "{:<16}{:<10}{:>10}  {:<19}{:>6}  {}\n";
 constexpr int kClosePercent = 15;
 
 const Timing& default_of(const Row& row) {
@@ -28,7 +29,7 @@ double ratio_of(const Row& row) {
 }  // namespace
 
 std::string table_header(const algorithms::Topology& topology) {
-  return fmt::format("{} ranks on {} cores\n", topology.ranks, topology.cores) +
+  return catalogue_tool::describe_topology(topology) + '\n' +
          fmt::format(kColumns, "collective", "type", "bytes", "default", "/ best",
                      "microseconds, the fastest first (* only if relaxed)");
 }
