@@ -102,7 +102,9 @@ TEST_P(Forced, RunsAndIsRightUnderEveryProtocol) {
   const std::vector<std::pair<const char*, int>> jobs = {
       {"auto", 1}, {"auto", 2},  {"auto", 5},   {"auto", 8},   {"auto", 13},
       {"ll", 3},   {"ll128", 6}, {"simple", 7}, {"direct", 3}, {"direct", 4}};
+  size_t index = std::string_view(GetParam()).size();
   for (const auto& [protocol, size] : jobs) {
+    if (is_skipped_if_sanitized(++index)) continue;
     SCOPED_TRACE(protocol);
     run_ranks(size, with_settings(GetParam(), protocol), [&](Rank& self) {
       Random common(self.size);

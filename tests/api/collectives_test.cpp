@@ -31,8 +31,13 @@ std::string find_fault(int size, const rf_comm_options& options,
   return *std::ranges::max_element(faults);
 }
 
+std::vector<int> rank_counts() {
+  if (kSanitized) return {1, 2, 3, 7};
+  return {1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 16};
+}
+
 using AtRankCount = testing::TestWithParam<int>;
-INSTANTIATE_TEST_SUITE_P(, AtRankCount, testing::Values(1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 16),
+INSTANTIATE_TEST_SUITE_P(, AtRankCount, testing::ValuesIn(rank_counts()),
                          testing::PrintToStringParamName());
 
 TEST_P(AtRankCount, AnySequenceOfCallsGivesTheCanonicalResults) {
@@ -223,6 +228,7 @@ TEST_P(WithProtocol, EveryShortLengthWorks) {
   run(3, [](Rank& self) {
     for (size_t count = 0; count <= 260; ++count) {
       for (const Function function : kDataCollectives) {
+        if (is_skipped_if_sanitized(count + function)) continue;
         expect_correct(self.comm, {function, count, RF_U8}, count, kEachRankChooses);
       }
     }
@@ -238,6 +244,7 @@ TEST_P(WithProtocol, LengthsAroundPowersOfTwoWork) {
           Call call = call_of_size(function, bytes, self.size);
           const size_t middle = call.count;
           for (call.count = middle - 1; call.count <= middle + 1; ++call.count) {
+            if (is_skipped_if_sanitized(call.count + function)) continue;
             expect_correct(self.comm, call, ++seed, kEachRankChooses);
           }
         }
@@ -249,7 +256,8 @@ TEST_P(WithProtocol, LengthsAroundPowersOfTwoWork) {
 TEST_P(WithProtocol, EveryPlacementWorksFromNothingToSeveralMebibytes) {
   run(3, [](Rank& self) {
     uint64_t seed = 0;
-    for (const size_t bytes : {size_t{0}, size_t{12}, 5 * kKiB, less_if_sanitized(3 * kMiB) + 36}) {
+    for (const size_t bytes :
+         {size_t{0}, size_t{12}, 5 * kKiB, (kSanitized ? 300 * kKiB : 3 * kMiB) + 36}) {
       for (const Function function : kDataCollectives) {
         for (const Placement placement : {kOutOfPlace, kInPlace, kInPlaceAtStart}) {
           Call call = call_of_size(function, bytes, self.size);

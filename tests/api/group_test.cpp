@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/ranks.hpp"
 #include "api/support/request.hpp"
 
@@ -14,7 +15,7 @@ using Group = EitherLauncher;
 RUN_WITH_EITHER_LAUNCHER(Group);
 
 // Takes several rounds, and as a message waits for its receive.
-constexpr size_t kLarge = 300000;
+constexpr size_t kLarge = less_if_sanitized(300000);
 
 // Made one by one, the sends would wait for each other for good.
 void add_exchange(Batch& batch, rf_comm* comm, size_t count) {
@@ -147,7 +148,7 @@ TEST_P(Group, OneThreadDrivesSeveralRanks) {
       for (int index = 0; index < kEach; ++index) {
         ASSERT_EQ(rf_comm_rank(comms[index].get()), (kEach * self.rank) + index);
       }
-      for (const size_t count : {3, 70000}) {
+      for (const size_t count : {3, less_if_sanitized(70000)}) {
         Batch batch;
         expect_ok(in_group([&] {
           for (const Comm& comm : comms) {

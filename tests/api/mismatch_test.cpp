@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 using Mismatch = EitherLauncher;
 RUN_WITH_EITHER_LAUNCHER(Mismatch);
 
-constexpr size_t kLarge = 300000;
+constexpr size_t kLarge = less_if_sanitized(300000);
 
 // Whether a rank's result needs a rank that made the other call. The dissenter is the last rank.
 bool depends_on_disagreement(const Call& call, int rank, int dissenter) {
@@ -69,7 +70,7 @@ void expect_disagreement(int size, const Call& usual, const Call& odd,
 TEST_P(Mismatch, OfCollectives) {
   for (int usual = kAllReduce; usual <= kBarrier; ++usual) {
     for (int odd = kAllReduce; odd <= kBarrier; ++odd) {
-      if (usual == odd) continue;
+      if (usual == odd || is_skipped_if_sanitized(usual + 2 * odd + 1)) continue;
       const size_t count = (usual + odd) % 4 == 0 ? kLarge : 4;
       // Each pair meets once, and the two take turns at being the odd one.
       if ((usual < odd) == ((usual + odd) % 3 == 0)) continue;
@@ -80,6 +81,7 @@ TEST_P(Mismatch, OfCollectives) {
 }
 
 TEST_P(Mismatch, OfCounts) {
+  size_t index = 0;
   for (const Function function :
        {kGather, kScatter, kScan, kExclusiveScan, kPermute, kReduceScatterV}) {
     expect_disagreement(3, {function, 0}, {function, 6});
@@ -88,7 +90,8 @@ TEST_P(Mismatch, OfCounts) {
   for (const Function function : kBasicCollectives) {
     for (const size_t usual : {size_t{0}, size_t{4}, kLarge}) {
       for (const size_t odd : {size_t{0}, size_t{6}, size_t{2000}, kLarge + 1}) {
-        if (usual != odd) expect_disagreement(3, {function, usual}, {function, odd});
+        if (usual == odd || is_skipped_if_sanitized(++index)) continue;
+        expect_disagreement(3, {function, usual}, {function, odd});
       }
     }
   }
@@ -160,9 +163,11 @@ void expect_dissent(Function function, size_t count, const Dissent& dissent, int
 TEST_P(Mismatch, BetweenTheTwoEndsOfOneBlock) {
   const std::array<std::pair<size_t, size_t>, 5> counts = {
       {{4, 6}, {0, 4}, {3, kLarge}, {kLarge, kLarge + 1}, {kLarge, 0}}};
+  size_t index = 0;
   for (const int dissenter : {0, 2}) {
     for (const Function function : {kAllGatherV, kGatherV, kScatterV, kAllToAllV, kAllToAllW}) {
       for (const auto& [usual, odd] : counts) {
+        if (is_skipped_if_sanitized(++index)) continue;
         // An empty block has no type to report.
         if (function == kAllToAllW && usual * odd == 0) continue;
         expect_dissent(function, usual, {0, 2, odd}, dissenter);
@@ -190,12 +195,15 @@ TEST_P(Mismatch, OfRoots) {
 }
 
 TEST_P(Mismatch, UnderEverySetting) {
+  size_t index = 0;
   for (const auto& [algorithm, protocol] : varied_settings(3)) {
     const rf_comm_options options = with_settings(algorithm, protocol);
     expect_disagreement(5, {kAllReduce, 1}, {kAllReduce, kLarge}, options);
     for (const Function function : kBasicCollectives) {
+      if (kSanitized && function != kBasicCollectives.at(index)) continue;
       expect_disagreement(5, {function, kLarge / 5}, {function, kLarge / 5, RF_U32}, options);
     }
+    ++index;
   }
 }
 

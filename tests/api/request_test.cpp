@@ -16,7 +16,7 @@ namespace rf::test {
 namespace {
 
 // Takes several rounds, and as a message waits for its receive.
-constexpr size_t kLarge = 300000;
+constexpr size_t kLarge = less_if_sanitized(300000);
 
 Call ring_shift(const Rank& self, size_t count) {
   return send_recv((self.rank + 1) % self.size, (self.rank + self.size - 1) % self.size, count);
@@ -46,7 +46,7 @@ TEST_P(Requests, EveryCallWorksInEveryStyleAgainstAnyOther) {
     run_ranks(size, [](Rank& self) {
       Random own(self.rank);
       uint64_t seed = 0;
-      for (const size_t count : {0, 5, 40000}) {
+      for (const size_t count : {0, 5, less_if_sanitized(40000)}) {
         for (const Call& call : calls_of_every_kind(self, count)) {
           for (Style style : kStyles) {
             if (self.rank != 0) style = kStyles.at(own.below(kStyles.size()));
@@ -144,9 +144,10 @@ TEST_P(Requests, WaitingForOneMovesThoseOfOtherCommunicators) {
 }
 
 TEST_P(Requests, OtherThreadsMayTestAndWaitDuringCalls) {
+  constexpr size_t kCount = 75000;
   run_ranks(2, [](Rank& self) {
     for (int round = 0; round < less_if_sanitized(40); ++round) {
-      Trial incoming(self.comm, recv_from(1 - self.rank, kLarge / 4, RF_F32, 1), round);
+      Trial incoming(self.comm, recv_from(1 - self.rank, kCount, RF_F32, 1), round);
       const Request request = start(incoming);
       const std::jthread waiter([&] { expect_ends_correctly(request, incoming); });
       const std::jthread tester([&] {
@@ -155,7 +156,7 @@ TEST_P(Requests, OtherThreadsMayTestAndWaitDuringCalls) {
       for (const Style style : kStyles) {
         expect_correct_as(style, self.comm, random_call(round, self.size, 4 * kKiB), round);
       }
-      expect_correct(self.comm, send_to(1 - self.rank, kLarge / 4, RF_F32, 1), round);
+      expect_correct(self.comm, send_to(1 - self.rank, kCount, RF_F32, 1), round);
     }
   });
 }
@@ -446,7 +447,7 @@ RUN_WITH_EITHER_LAUNCHER(Persistent);
 TEST_P(Persistent, EachStartReadsTheBuffersAnew) {
   for (const int size : {1, 3}) {
     run_ranks(size, [](Rank& self) {
-      for (const size_t count : {5, 40000}) {
+      for (const size_t count : {5, less_if_sanitized(40000)}) {
         for (const Call& call : calls_of_every_kind(self, count)) {
           Trial trial(self.comm, call, count, kEachRankChooses);
           Completion completion;

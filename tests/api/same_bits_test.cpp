@@ -11,6 +11,7 @@
 #include <limits>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
 #include "kernels/reference_fold.hpp"
@@ -83,11 +84,11 @@ TEST_P(ExampleRow, HoldsAtEveryOffsetAndSize) {
     run_ranks(size, with_settings(algorithm, nullptr), [&](Rank& self) {
       for (const Function function : {kAllReduce, kReduce, kReduceScatter, kScan}) {
         Call call{function, 0, example.dtype, example.op, size - 1};
-        for (size_t offset = 0; offset < 64; ++offset) {
+        for (size_t offset = 0; offset < 64; offset += kSanitized ? 9 : 1) {
           call.count = 1 + (offset * offset);
           expect_example(self, example, call, offset);
         }
-        call.count = 70001;
+        call.count = less_if_sanitized(70000) + 1;
         expect_example(self, example, call, 1);
       }
     });

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
 #include "api/support/request.hpp"
@@ -25,7 +26,7 @@ TEST_P(SendRecv, MessagesOfEverySizeArriveInOrder) {
   for (const char* protocol : kProtocols) {
     run_ranks(2, with_settings(nullptr, protocol), [](Rank& self) {
       uint64_t seed = 0;
-      for (size_t bytes = 1; bytes <= 2 * kMiB; bytes *= 2) {
+      for (size_t bytes = 1; bytes <= less_if_sanitized(2 * kMiB); bytes *= 2) {
         for (const size_t count : {bytes + 1, size_t{0}, bytes - 1, bytes}) {
           expect_correct(self.comm, message(self, count, RF_BYTE), ++seed);
         }
@@ -77,7 +78,7 @@ TEST_P(SendRecv, RingInterleavesWithCollectives) {
 }
 
 // Short, in several pieces, and so long that it waits for its receive.
-constexpr std::array<size_t, 6> kCounts = {0, 1, 300, 40000, 65537, 400000};
+constexpr std::array<size_t, 6> kCounts = {0, 1, 300, 40000, 65537, less_if_sanitized(400000)};
 
 TEST_P(SendRecv, ShiftsRoundARingNeedNoSafeOrder) {
   for (const int size : {1, 2, 7}) {
@@ -128,10 +129,11 @@ void post_tagged_messages(Batch& batch, const Rank& self, bool sending, int peer
 }
 
 TEST_P(SendRecv, EachTagHasItsOwnOrder) {
-  for (const char* protocol : kProtocols) {
-    run_ranks(2, with_settings(nullptr, protocol), [](Rank& self) {
+  for (size_t turn = 0; turn < kProtocols.size(); ++turn) {
+    run_ranks(2, with_settings(nullptr, kProtocols.at(turn)), [&](Rank& self) {
       // The sender is first, then the receiver, and then neither.
       for (const int first : {0, 1, 2}) {
+        if (is_skipped_if_sanitized(turn + first)) continue;
         Batch batch;
         if (self.rank != first) self.meet();
         post_tagged_messages(batch, self, self.rank == 0, 1 - self.rank, first);

@@ -37,7 +37,8 @@ std::optional<Call> step_of(const rf_comm* comm, uint64_t seed) {
   const int rank = rf_comm_rank(comm);
   const int size = rf_comm_size(comm);
   Random random = Random(seed).branch(0);
-  Call call = random_call(seed, size, random.below(16) == 0 ? 2 * kMiB : 16 * kKiB);
+  Call call =
+      random_call(seed, size, random.below(16) == 0 ? less_if_sanitized(2 * kMiB) : 16 * kKiB);
   if (random.below(5) == 0) {
     const int sender = call.root;
     const int receiver = static_cast<int>((sender + 1 + random.below(size - 1)) % size);
@@ -197,6 +198,7 @@ TEST_P(Stress, PayloadIsNeverMistakenForAFlag) {
 TEST_P(Stress, CallsLargerThanAllStagingMemory) {
   run_ranks(2, [](Rank& self) {
     for (const Function function : kBasicCollectives) {
+      if (is_skipped_if_sanitized(function)) continue;
       expect_correct(self.comm, call_of_size(function, less_if_sanitized(33 * kMiB) + 8, self.size),
                      function, kEachRankChooses);
     }
@@ -216,12 +218,12 @@ TEST_P(Stress, BarrierWaitsForEveryRank) {
   });
 }
 
-TEST_P(Stress, SixtyFourRanks) {
-  run_ranks(64, [](Rank& self) {
+TEST_P(Stress, DozensOfRanks) {
+  run_ranks(kSanitized ? 24 : 64, [](Rank& self) {
     for (const Function function : kDataCollectives) {
-      for (const size_t bytes : {size_t{256}, 300 * kKiB}) {
+      for (const size_t bytes : {size_t{256}, less_if_sanitized(300 * kKiB)}) {
         Call call = call_of_size(function, bytes, self.size);
-        call.root = 63;
+        call.root = self.size - 1;
         expect_correct(self.comm, call, function, kEachRankChooses);
       }
     }
@@ -236,7 +238,7 @@ TEST_P(Stress, OneThreadAlternatesBetweenCommunicators) {
     const Comm pair = join(ids.at(self.rank % 2), self.rank / 2, 2);
     ASSERT_TRUE(reversed && pair);
     const std::array comms = {self.comm, reversed.get(), pair.get()};
-    for (uint64_t seed = 0; seed < 900; ++seed) {
+    for (uint64_t seed = 0; seed < less_if_sanitized(900U); ++seed) {
       if (!take_step(comms.at(Random(~seed).below(comms.size())), seed)) return;
     }
   });

@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/ranks.hpp"
 #include "api/support/request.hpp"
@@ -43,8 +44,10 @@ TEST_P(Departure, FailsCallsThatTheRankNeverMade) {
 }
 
 TEST_P(Departure, DoesNotTakeBackWhatTheRankSent) {
+  size_t index = 0;
   for (const Function function : kDataCollectives) {
     for (const size_t count : {0, 3, 5000, 300000}) {
+      if (is_skipped_if_sanitized(++index)) continue;
       run_ranks(3, [&](Rank& self) {
         if (self.rank == 2) self.await_others_blocked();
         const bool is_to_root = function == kReduce || function == kGather || function == kGatherV;
@@ -136,7 +139,7 @@ TEST_P(Timeout, CountsOnlyTimeWithoutProgress) {
 TEST_P(Timeout, LateRankNeverReadsABufferThatItsOwnerTookBack) {
   for (const Function function : kDataCollectives) {
     run_ranks(2, [&](Rank& self) {
-      Trial trial(self.comm, call_of_size(function, 8 * kMiB, self.size));
+      Trial trial(self.comm, call_of_size(function, less_if_sanitized(8 * kMiB), self.size));
       if (self.rank == 0) {
         expect_one_of(trial.run(kShortTimeout / 4), {RF_ERROR_TIMEOUT, RF_OK});
         trial.overwrite_buffers();
