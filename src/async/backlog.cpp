@@ -87,13 +87,16 @@ bool Backlog::advance_collectives() {
 
 bool Backlog::advance_transfers() {
   if (transfers_.empty()) return false;
-  const bool busy = engine_.advance_transfers();
+  const auto [busy, finished] = engine_.advance_transfers();
   bool any_finished = false;
-  transfers_.remove_if([&](Operation& operation) {
+  const auto retire = [&](Operation& operation) {
     if (!engine_.has_finished(*operation.transfer())) return false;
+    // To those that were posted later, this counts as progress.
+    if (operation.next != nullptr) operation.next->seen_progress.reset();
     finished_.push_back(operation);
     return any_finished = true;
-  });
+  };
+  transfers_.remove_if(retire, finished);
   if (busy && !transfers_.empty()) engine_.check_health();
   return busy || any_finished;
 }
@@ -136,38 +139,54 @@ bool Backlog::reads_pending_output(const Task& task) const {
   return false;
 }
 
-// What is awaited may have come just before the trouble did, so each verdict is followed by one
-// more look.
+// An operation's timeout runs while neither it nor any before it moves, as it would if they had all
+// been blocking calls. What is awaited may have come just before the trouble did, so each verdict
+// is followed by one more look.
 void Backlog::inspect() {
   const Clock::time_point now = Clock::now();
   const Duration interval =
       std::min<Duration>(now - std::exchange(last_inspection_, now), kLongestInterval);
-  if (Operation* oldest = collectives_.front()) {
-    const Task& task = *oldest->task();
-    const uint64_t progress = task.progress();
-    std::optional<Error> verdict =
-        diagnose(*oldest, progress, engine::stall_of(task, oldest->timeout), interval);
-    if (verdict && !advance_collectives()) throw *std::move(verdict);
+  if (!collectives_.empty()) inspect_collectives(interval);
+  inspect_transfers(interval);
+}
+
+void Backlog::inspect_collectives(Duration interval) {
+  Operation& oldest = *collectives_.front();
+  const Task& task = *oldest.task();
+  const uint64_t progress = (task.cursor.number << 40) + task.progress();
+  const bool has_moved = oldest.note_progress(progress, interval);
+  const Operation* judged = &oldest;
+  for (Operation* later = oldest.next; later != nullptr; later = later->next) {
+    later->note_progress(progress, interval);
+    if (later->stalled >= later->timeout) judged = later;
   }
+  if (has_moved) return;
+  std::optional<Error> verdict =
+      engine::diagnose(board_, engine::stall_of(task, judged->timeout), judged->stalled);
+  if (verdict && !advance_collectives()) throw *std::move(verdict);
+}
+
+void Backlog::inspect_transfers(Duration interval) {
+  bool earlier_has_moved = false;
+  int healthy_peer = -1;
   for (Operation* operation = transfers_.front(); operation != nullptr;
        operation = operation->next) {
     const engine::Transfer& transfer = *operation->transfer();
     const uint64_t progress = transfer.progress();
-    std::optional<Error> verdict =
-        diagnose(*operation, progress, engine::stall_of(transfer, operation->timeout), interval);
+    const bool has_moved = operation->note_progress(progress, interval);
+    earlier_has_moved |= has_moved;
+    if (earlier_has_moved) operation->stalled = {};
+    const bool is_late = operation->stalled >= operation->timeout;
+    if (has_moved || (transfer.peer == healthy_peer && !is_late)) continue;
+    std::optional<Error> verdict = engine::diagnose(
+        board_, engine::stall_of(transfer, operation->timeout), operation->stalled);
+    healthy_peer = transfer.peer;
     if (!verdict) continue;
     // A rank that is gone may have left this message behind many others.
     const bool may_come = advance_transfers() && verdict->status() != RF_ERROR_TIMEOUT;
-    if (may_come || transfer.progress() != progress) return;
+    if (may_come || transfer.progress() != progress || !operation->seen_progress) return;
     throw *std::move(verdict);
   }
-}
-
-std::optional<Error> Backlog::diagnose(Operation& operation, uint64_t progress,
-                                       const engine::Stall& stall, Duration interval) const {
-  const bool has_moved = std::exchange(operation.seen_progress, progress) != progress;
-  operation.stalled = has_moved ? Duration() : operation.stalled + interval;
-  return has_moved ? std::nullopt : engine::diagnose(board_, stall, operation.stalled);
 }
 
 }  // namespace rf::async

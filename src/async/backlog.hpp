@@ -51,8 +51,8 @@ class Backlog {
   [[nodiscard]] bool reads_pending_output(const engine::Task& task) const;
 
   void inspect();
-  [[nodiscard]] std::optional<Error> diagnose(Operation& operation, uint64_t progress,
-                                              const engine::Stall& stall, Duration interval) const;
+  void inspect_collectives(Duration interval);
+  void inspect_transfers(Duration interval);
 
   engine::Engine& engine_;
   const engine::Board& board_;

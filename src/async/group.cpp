@@ -81,10 +81,9 @@ void Group::finish(const rf_group_options* options) {
 }
 
 void Group::check(const Completion& completion) const {
-  for (const Chain& chain : chains_) {
-    if (std::ranges::find(queues_, chain.parent) != queues_.end()) {
-      throw_invalid("a group cannot hold both a split or dup of a communicator and calls on it");
-    }
+  // Either would have to wait for the other, and other ranks may expect the reverse.
+  if (!chains_.empty() && !members_.empty()) {
+    throw_invalid("a group cannot both create communicators and make calls");
   }
   if (!completion.persistent) return;
   if (!chains_.empty()) throw_invalid("a persistent group cannot create communicators");
@@ -99,6 +98,11 @@ void Group::check(const Completion& completion) const {
 
 // As with any refused call, the other ranks must not pair their calls with this rank's next ones.
 void Group::cancel(const Error& error, bool take_numbers) {
+  for (const Chain& chain : chains_) {
+    for (size_t left = chain.parent ? chain.creations.size() : 0; left != 0; --left) {
+      submit_refusal(chain.parent, chain.parent->default_timeout());
+    }
+  }
   for (const Member& member : members_) {
     for (Operation& operation : operations_of(member)) {
       if (!take_numbers || operation.task() == nullptr) continue;
@@ -128,18 +132,19 @@ void Group::Chain::run() {
 void Group::create_all() {
   if (chains_.empty()) return;
   const NoCancellation no_cancellation;
+  std::vector<Chain> chains = std::exchange(chains_, {});
   std::vector<std::thread> threads;
-  threads.reserve(chains_.size());
-  for (Chain& chain : std::span(chains_).subspan(1)) {
+  threads.reserve(chains.size());
+  for (Chain& chain : std::span(chains).subspan(1)) {
     try {
       threads.push_back(os::start_thread("rankfold-create", [&chain] { chain.run(); }));
     } catch (const std::exception&) {
       chain.error = std::current_exception();
     }
   }
-  chains_.front().run();
+  chains.front().run();
   for (std::thread& thread : threads) thread.join();
-  for (const Chain& chain : chains_) {
+  for (const Chain& chain : chains) {
     if (chain.error) std::rethrow_exception(chain.error);
   }
 }
@@ -147,8 +152,12 @@ void Group::create_all() {
 void Group::launch(const Completion& completion) {
   Visit visit(queues_, own_.get());
   own_->begin_run();
+  own_->hold_queues();
   for (const Member& member : members_) {
-    if (member.request) member.request->set_deferred(false);
+    if (member.request) {
+      member.request->set_deferred(false);
+      member.request->hold_queues();
+    }
     Queue::push(operations_of(member));
   }
   for (const Member& member : members_) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <variant>
 
 #include "base/error.hpp"
@@ -31,6 +32,13 @@ struct Operation {
   // The progress at the last inspection, and for how long there has been no more.
   std::optional<uint64_t> seen_progress{};
   Duration stalled{};
+
+  // For an inspection, interval after the last. Says whether the progress has changed.
+  bool note_progress(uint64_t progress, Duration interval) {
+    const bool has_moved = std::exchange(seen_progress, progress) != progress;
+    stalled = has_moved ? Duration() : stalled + interval;
+    return has_moved;
+  }
 
   // Each is null if it is the other kind.
   [[nodiscard]] engine::Task* task() { return std::get_if<engine::Task>(&work); }

@@ -11,6 +11,7 @@ Queue::Queue(const Setup& setup)
     : board_memory_(setup.board_memory),
       board_(setup.board),
       crowded_(setup.crowded),
+      default_timeout_(setup.settings.timeout),
       on_wait_(setup.on_wait),
       health_(board_, setup.settings, setup.original_ranks),
       backlog_(setup.engine, board_, finished_) {}

@@ -28,6 +28,7 @@ class Queue {
   [[nodiscard]] os::Doorbell& doorbell() const { return board_.doorbells()[board_.rank()]; }
   [[nodiscard]] bool is_crowded() const { return crowded_; }
   [[nodiscard]] bool is_sealed() const { return sealed_.load(); }
+  [[nodiscard]] Duration default_timeout() const { return default_timeout_; }
   [[nodiscard]] const engine::Health& health() const { return health_; }
 
   // Each throws the reason why a call cannot be made now. The last also minds a failure.
@@ -64,6 +65,16 @@ class Queue {
   void begin_visit() { visitors_.fetch_add(1, std::memory_order_relaxed); }
   void end_visit() { visitors_.fetch_sub(1, std::memory_order_relaxed); }
   [[nodiscard]] bool has_visitors() const { return visitors_.load(std::memory_order_relaxed) != 0; }
+
+  // For a request that spans several queues, any of which may run its callback: this one is not
+  // idle until that has returned.
+  void hold_for_callback() { ++pending_; }
+  void begin_callback() { ++callers_of_user_code_; }
+  void end_callback() {
+    --pending_;
+    --callers_of_user_code_;
+    doorbell().ring();
+  }
 
   // Puts each in its own queue. They stay where they are until their request has ended.
   static void push(std::span<Operation> operations);
@@ -103,6 +114,7 @@ class Queue {
   std::shared_ptr<const void> board_memory_;
   engine::Board board_;
   bool crowded_;
+  Duration default_timeout_;
   engine::WaitCallback on_wait_;
   engine::Health health_;
 

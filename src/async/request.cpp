@@ -73,6 +73,12 @@ void Request::begin_run() {
   ++runs_begun_;
 }
 
+void Request::hold_queues() {
+  if (completion_.callback == nullptr || queues_.size() < 2) return;
+  holds_queues_ = true;
+  for (const auto& queue : queues_) queue->hold_for_callback();
+}
+
 void Request::run() {
   const std::shared_ptr<Request> self = shared_from_this();
   begin_run();
@@ -81,6 +87,7 @@ void Request::run() {
     return;
   }
   Visit visit(queues_, this);
+  hold_queues();
   Queue::push(operations_);
   if (completion_.blocks()) {
     visit.drive_until([this] { return has_ended(); });
@@ -128,6 +135,8 @@ std::shared_ptr<Request> Request::run_callback() {
   std::shared_ptr<Request> self = std::move(for_run_);
   if (completion_.callback == nullptr) return self;
   if (error_) set_last_error("", error_->what());
+  const Queues held = std::exchange(holds_queues_, false) ? Queues(queues_) : Queues();
+  for (const auto& queue : held) queue->begin_callback();
   const ThreadState outer = std::exchange(thread_state, {.ending = this});
   try {
     completion_.callback(completion_.context, error_ ? error_->status() : RF_OK);
@@ -135,6 +144,7 @@ std::shared_ptr<Request> Request::run_callback() {
     // There is no caller to hand it to.
   }
   thread_state = outer;
+  for (const auto& queue : held) queue->end_callback();
   return self;
 }
 

@@ -47,6 +47,8 @@ class Request : public std::enable_shared_from_this<Request> {
   // Counts as under way from now on. Its operations must follow, to their queues or to cancel().
   void begin_run();
   void set_deferred(bool deferred) { is_deferred_.store(deferred, std::memory_order_relaxed); }
+  // Just before its operations go to their queues.
+  void hold_queues();
   // Begins a run, and waits for its end if the caller blocks.
   void run();
   // Ends a run whose operations never reached a queue.
@@ -84,6 +86,7 @@ class Request : public std::enable_shared_from_this<Request> {
   std::atomic<size_t> remaining_ = 0;
   std::atomic<bool> is_deferred_ = false;
   std::atomic<bool> has_error_ = false;
+  bool holds_queues_ = false;
   std::optional<Error> error_;
 };
 

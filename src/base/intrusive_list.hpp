@@ -1,6 +1,9 @@
 // A list of items that link themselves through a member named next, so it never allocates.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
 namespace rf {
 
 template <typename T>
@@ -23,13 +26,16 @@ class IntrusiveList {
   }
 
   // Visits the items in order. One for which should_go is true may already be in another list.
+  // Stops once most have gone.
   template <typename Predicate>
-  void remove_if(Predicate should_go) {
+  void remove_if(Predicate should_go, size_t most = SIZE_MAX) {
     T* kept = nullptr;
     for (T* item = first_; item != nullptr;) {
+      if (most == 0) return;
       T* following = item->next;
       if (should_go(*item)) {
         (kept == nullptr ? first_ : kept->next) = following;
+        --most;
       } else {
         kept = item;
       }
@@ -43,7 +49,7 @@ class IntrusiveList {
   T* take(Predicate matches) {
     T* item = find_if(matches);
     if (item == first_) return pop_front();
-    if (item != nullptr) remove_if([&](const T& other) { return &other == item; });
+    if (item != nullptr) remove_if([&](const T& other) { return &other == item; }, 1);
     return item;
   }
 

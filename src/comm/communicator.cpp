@@ -18,6 +18,13 @@ constexpr size_t kLoneChunkBytes = kMiB;
 
 constexpr rf_call_options kNoOptions{};
 
+// Even if the options are otherwise wrong.
+bool asks_for_persistence(const rf_call_options* options) {
+  const size_t end = offsetof(rf_call_options, persistent) + sizeof options->persistent;
+  return options != nullptr && options->struct_size >= end && options->struct_size <= kPageBytes &&
+         options->persistent != 0;
+}
+
 }  // namespace
 
 Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membership)
@@ -57,12 +64,12 @@ Communicator::~Communicator() {
 }
 
 template <typename Checks>
-auto Communicator::check_or_refuse(bool is_persistent, const Checks& checks) {
+auto Communicator::check_or_refuse(const CollectiveCall& call, const Checks& checks) {
   try {
     return checks();
   } catch (const std::exception&) {
     // A persistent call takes its numbers only when it is started.
-    if (!is_persistent) refuse_collective();
+    if (!asks_for_persistence(call.options)) refuse_collective();
     throw;
   }
 }
@@ -91,19 +98,19 @@ bool Communicator::can_bypass_queue(const async::Completion& completion) const {
 void Communicator::run(const CollectiveCall& call) {
   queue_->check_usable();
   rf_call_options storage;
-  const CallOptions options = check_or_refuse(false, [&] { return read(call.options, storage); });
+  const CallOptions options = check_or_refuse(call, [&] { return read(call.options, storage); });
   if (!can_bypass_queue(options.completion)) {
     enqueue(call, options);
     return;
   }
   const Bypass bypass(*queue_);
-  check_or_refuse(false, [&] { planner_->prepare(call, *options.given, task_); });
+  check_or_refuse(call, [&] { planner_->prepare(call, *options.given, task_); });
   guard([&] { engine_->run(task_, options.timeout); });
 }
 
 void Communicator::enqueue(const CollectiveCall& call, const CallOptions& options) {
   async::Operation operation{engine::Task(), options.timeout};
-  check_or_refuse(options.completion.persistent, [&] {
+  check_or_refuse(call, [&] {
     std::unique_lock lock(planner_mutex_, std::defer_lock);
     if (!queue_->is_idle()) lock.lock();
     planner_->prepare(call, *options.given, *operation.task(), &operation.plan);

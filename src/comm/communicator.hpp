@@ -48,7 +48,7 @@ class Communicator {
   void check_receive_from_self(std::span<const engine::Transfer> transfers) const;
   // Runs checks of a collective's arguments, and refuses it if they throw.
   template <typename Checks>
-  auto check_or_refuse(bool is_persistent, const Checks& checks);
+  auto check_or_refuse(const CollectiveCall& call, const Checks& checks);
   // Runs the engine. Whatever that throws ends the communicator.
   template <typename Work>
   void guard(const Work& work);

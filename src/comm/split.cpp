@@ -16,11 +16,16 @@ std::vector<int> find_members(Communicator& parent, const SplitRequest& request)
   };
   const Wish own{request.color, request.key};
   std::vector<Wish> wishes(parent.size());
+  const Duration timeout = request.origin.settings.timeout;
+  rf_call_options options{};
+  options.struct_size = sizeof options;
+  options.timeout_seconds = timeout == kForever ? RF_NO_TIMEOUT : to_seconds(timeout);
   parent.run(CollectiveCall{.collective = Collective::kSplit,
                             .send = &own,
                             .recv = wishes.data(),
                             .count = sizeof own,
-                            .dtype = RF_BYTE});
+                            .dtype = RF_BYTE,
+                            .options = &options});
   std::vector<int> members;
   for (int rank = 0; rank < parent.size(); ++rank) {
     if (wishes[rank].color == own.color) members.push_back(rank);

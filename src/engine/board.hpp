@@ -55,9 +55,13 @@ struct RankRecord {
 
   alignas(kApartBytes) std::atomic<Presence> presence;
   std::atomic<uint32_t> aborts;
+  std::atomic<bool> is_full;  // Of early messages.
   os::Lifeline lifeline;
   cpu_set_t allowed_cpus;
   FailureRecord failure;
+
+  // By sender: whether it has any early message.
+  alignas(kApartBytes) std::array<std::atomic<bool>, kMaxRanks> holds_early;
 
   alignas(kApartBytes) std::array<CallRecord, kCallHistory> history;
 

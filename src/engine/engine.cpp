@@ -35,7 +35,7 @@ Engine::Engine(const Board& board, std::unique_ptr<transport::Transport> transpo
       log_(board.own()),
       courier_(board, transport_.get()),
       executor_(transport_.get(), courier_, board.size()),
-      mailbox_(transport_.get(), courier_, board.rank(), board.size()),
+      mailbox_(transport_.get(), courier_, board),
       waiter_(board, crowded, callback) {}
 
 void Engine::run(Task& task, Duration timeout) try {
@@ -65,7 +65,7 @@ void Engine::run(std::span<Transfer> transfers, Duration timeout) {
       post(transfer);
     }
     for (uint64_t progress = 0; !open.empty();) {
-      const bool busy = advance_transfers();
+      const bool busy = advance_transfers().was_done;
       for (size_t index = open.size(); index-- > 0;) {
         if (!has_finished(*open[index])) continue;
         open[index] = open.back();
@@ -77,7 +77,9 @@ void Engine::run(std::span<Transfer> transfers, Duration timeout) {
       if (progress != before) waiter_.restart();
       if (open.empty()) break;
       if (busy) waiter_.check_health();
-      if (progress == before) waiter_.pause(stall_of(*open[0], timeout));
+      if (progress != before) continue;
+      const Stall stall = stall_of(*open[0], timeout);
+      busy ? waiter_.mind_timeout(stall) : waiter_.pause(stall);
     }
   } catch (const std::exception&) {
     for (Transfer* transfer : open) abandon(*transfer);
@@ -176,9 +178,11 @@ void Engine::check_health_for(const Transfer& transfer) {
   if (!board_.has_trouble() || !board_.record(transfer.peer).is_gone()) waiter_.check_bystanders();
 }
 
-bool Engine::advance_transfers() {
-  if (observer_) poll_start_ = Clock::now();
-  return mailbox_.advance();
+Mailbox::Work Engine::advance_transfers() {
+  if (!observer_) return mailbox_.advance();
+  poll_start_ = Clock::now();
+  // Those that go on have something to note too.
+  return {mailbox_.advance().was_done, SIZE_MAX};
 }
 
 bool Engine::has_finished(Transfer& transfer) {
@@ -215,7 +219,7 @@ void Engine::finalize(Duration timeout) {
   }
   throw_any_mismatch();
   for (int peer = 0; peer < board_.size(); ++peer) {
-    while (peer != board_.rank() && !transport_->is_delivered_to(peer)) {
+    while (peer != board_.rank() && !mailbox_.is_delivered_to(peer)) {
       waiter_.pause({"finalize, with a send that is not yet received,", peer, timeout, true});
     }
     waiter_.restart();

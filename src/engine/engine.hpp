@@ -40,9 +40,9 @@ class Engine {
   }
 
   void post(Transfer& transfer);
-  // Says whether anything happened. has_finished must then be asked of each posted transfer, until
-  // it is true.
-  bool advance_transfers();
+  // has_finished must then be asked of the posted transfers in order, until that many have said
+  // yes.
+  Mailbox::Work advance_transfers();
   [[nodiscard]] bool has_finished(Transfer& transfer);
 
   void check_health() { waiter_.check_health(); }

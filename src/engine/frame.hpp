@@ -39,4 +39,11 @@ struct Announcement {
   uint32_t needs_clearance;
 };
 
+// What its first frame says of a message.
+struct Envelope {
+  int tag;
+  rf_dtype dtype;
+  Announcement announcement;
+};
+
 }  // namespace rf::engine

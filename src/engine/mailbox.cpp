@@ -41,14 +41,12 @@ void Mailbox::post(Transfer& transfer) {
   if (transfer.sending) return;
 
   ++peer.listeners;
-  const auto early = std::ranges::find_if(peer.early, [&](const EarlyMessage& message) {
-    return message.envelope.tag == transfer.tag;
-  });
-  if (early == peer.early.end()) return;
+  const EarlyMessages::Message* early = early_.find_by_tag(transfer.peer, transfer.tag);
+  if (early == nullptr) return;
   check_agreement(transfer, early->envelope);
   courier_.copy(transfer.data, early->data.data(), early->data.size(), false);
   accept(transfer, early->envelope, early->data.size());
-  peer.early.erase(early);
+  early_.remove(transfer.peer, *early);
 }
 
 Mailbox::Shortcut Mailbox::try_shortcut(const Transfer& transfer) {
@@ -59,7 +57,8 @@ Mailbox::Shortcut Mailbox::try_shortcut(const Transfer& transfer) {
   const Frame frame{Kind::kWhole, static_cast<uint32_t>(transfer.tag), transfer.bytes,
                     transfer.dtype};
   if (transfer.sending)
-    return write(peer, frame, transfer.data) ? Shortcut::kDone : Shortcut::kClosed;
+    return !is_full(peer) && write(peer, frame, transfer.data) ? Shortcut::kDone
+                                                               : Shortcut::kClosed;
   if (holds_any(peer)) return Shortcut::kClosed;
   const transport::Message message = frame.message();
   const transport::Arrival arrival = courier_.try_receive(message, peer, transfer.data, {});
@@ -67,27 +66,30 @@ Mailbox::Shortcut Mailbox::try_shortcut(const Transfer& transfer) {
   return arrival.stamp == message.stamp ? Shortcut::kNotYet : Shortcut::kClosed;
 }
 
-bool Mailbox::holds(int peer, int tag) const {
-  return std::ranges::any_of(
-      peers_[peer].early, [&](const EarlyMessage& message) { return message.envelope.tag == tag; });
+bool Mailbox::is_delivered_to(int peer) const {
+  // In this order, since a message is on the board before it has left the transport.
+  return transport_->is_delivered_to(peer) && !board_.record(peer).holds_early[rank_].load();
 }
 
-bool Mailbox::advance() {
-  bool progressed = false;
+Mailbox::Work Mailbox::advance() {
+  Work work;
   // All sends go first, so that they travel while this rank reads.
-  for (const int peer : active_)
-    progressed |= peer == rank_ ? deliver_to_self() : write_frames(peer);
+  for (const int peer : active_) {
+    work.was_done |= peer == rank_ ? deliver_to_self() : write_frames(peer);
+  }
   std::erase_if(active_, [&](int rank) {
     Peer& peer = peers_[rank];
     for (int frames = 0; frames < kMostFrames && rank != rank_ && peer.listeners != 0; ++frames) {
       if (!read_frame(rank)) break;
-      progressed = true;
+      work.was_done = true;
     }
-    peer.sends.remove_if(std::mem_fn(&Transfer::is_done));
-    peer.receives.remove_if(std::mem_fn(&Transfer::is_done));
+    work.finished += peer.finished_sends + peer.finished_receives;
+    const auto is_done = std::mem_fn(&Transfer::is_done);
+    peer.sends.remove_if(is_done, std::exchange(peer.finished_sends, 0));
+    peer.receives.remove_if(is_done, std::exchange(peer.finished_receives, 0));
     return peer.is_idle();
   });
-  return progressed;
+  return work;
 }
 
 bool Mailbox::deliver_to_self() {
@@ -98,23 +100,27 @@ bool Mailbox::deliver_to_self() {
       courier_.copy(receive->data, send->data, send->bytes, send->stream);
       accept(*receive, envelope, send->bytes);
     } else {
-      self.early.push_back({envelope, {send->data, send->data + send->bytes}});
+      std::byte* room =
+          early_.extend(early_.add(rank_, envelope), static_cast<ptrdiff_t>(send->bytes));
+      courier_.copy(room, send->data, send->bytes, false);
     }
-    send->stage = Stage::kDone;
+    finish(*send);
   }
   return !self.sends.empty();
 }
 
 bool Mailbox::write_frames(int peer) {
   bool progressed = false;
-  for (Transfer* send = peers_[peer].sends.front(); send != nullptr; send = send->next) {
+  for (Transfer* send = peers_[peer].sends.front();
+       send != nullptr && send->stage != Stage::kPosted; send = send->next) {
     if (send->loan_mark != 0) progressed |= collect_loans(*send);
   }
-  for (Transfer* receive = peers_[peer].receives.front(); receive != nullptr;
-       receive = receive->next) {
+  size_t& due = peers_[peer].clearances_due;
+  for (Transfer* receive = peers_[peer].receives.front(); due != 0; receive = receive->next) {
     if (receive->stage != Stage::kNeedsClearance) continue;
     if (!write(peer, {Kind::kClearance, receive->id}, nullptr)) return progressed;
     receive->stage = Stage::kFlowing;
+    --due;
     progressed = true;
   }
   for (Transfer* send = peers_[peer].sends.front(); send != nullptr; send = send->next) {
@@ -133,13 +139,13 @@ bool Mailbox::write_frames(int peer) {
 
 bool Mailbox::begin(Transfer& send) {
   const auto tag = static_cast<uint32_t>(send.tag);
-  if (send.bytes <= send.chunk_bytes) {
+  const bool waits = send.bytes > kEagerBytes || is_full(send.peer);
+  if (!waits && send.bytes <= send.chunk_bytes) {
     if (!write(send.peer, {Kind::kWhole, tag, send.bytes, send.dtype}, send.data)) return false;
-    send.stage = Stage::kDone;
+    finish(send);
     return true;
   }
   Peer& peer = peers_[send.peer];
-  const bool waits = send.bytes > kEagerBytes;
   const Announcement announcement{send.count, peer.last_id + 1, waits ? 1U : 0U};
   if (!write(send.peer, {Kind::kAnnouncement, tag, sizeof announcement, send.dtype},
              &announcement)) {
@@ -164,7 +170,9 @@ bool Mailbox::write_data(Transfer& send) {
     return false;
   }
   send.bytes_done += bytes;
-  if (send.bytes_done == send.bytes) send.stage = send.loan_mark == 0 ? Stage::kDone : Stage::kLent;
+  if (send.bytes_done != send.bytes) return true;
+  send.stage = Stage::kLent;
+  if (send.loan_mark == 0) finish(send);
   return true;
 }
 
@@ -173,7 +181,7 @@ bool Mailbox::collect_loans(Transfer& send) {
   if (send.stage != Stage::kLent) return false;
   const uint64_t before =
       std::exchange(send.unpaid, transport_->count_unpaid(kLane, send.peer, send.loan_mark));
-  if (send.unpaid == 0) send.stage = Stage::kDone;
+  if (send.unpaid == 0) finish(send);
   return send.unpaid == 0 || send.unpaid != before;
 }
 
@@ -207,10 +215,10 @@ bool Mailbox::read_whole(int peer, Frame frame) {
     accept(*receive, envelope, frame.bytes);
     return true;
   }
-  EarlyMessage message{envelope, {}};
-  if (!append(peer, frame, message.data)) return false;
-  peers_[peer].early.push_back(std::move(message));
-  return true;
+  EarlyMessages::Message& message = early_.add(peer, envelope);
+  if (append(peer, frame, message)) return true;
+  early_.remove(peer, message);
+  return false;
 }
 
 bool Mailbox::read_announcement(int peer, Frame frame) {
@@ -220,7 +228,7 @@ bool Mailbox::read_announcement(int peer, Frame frame) {
   if (Transfer* receive = find_receive(peer, envelope)) {
     accept(*receive, envelope, 0);
   } else {
-    peers_[peer].early.push_back({envelope, {}});
+    early_.add(peer, envelope);
   }
   return true;
 }
@@ -232,12 +240,9 @@ bool Mailbox::read_data(int peer, Frame frame) {
     credit(*receive, frame.bytes);
     return true;
   }
-  std::list<EarlyMessage>& early = peers_[peer].early;
-  const auto message = std::find_if(early.rbegin(), early.rend(), [&](const EarlyMessage& one) {
-    return one.envelope.announcement.id == frame.key;
-  });
-  if (message == early.rend()) throw_out_of_turn(peer);
-  return append(peer, frame, message->data);
+  EarlyMessages::Message* message = early_.find_by_id(peer, frame.key);
+  if (message == nullptr) throw_out_of_turn(peer);
+  return append(peer, frame, *message);
 }
 
 bool Mailbox::read_clearance(int peer, Frame frame) {
@@ -259,11 +264,10 @@ bool Mailbox::read(int peer, Frame frame, void* sink, bool stream) {
          nullptr;
 }
 
-bool Mailbox::append(int peer, Frame frame, std::vector<std::byte>& data) {
-  const size_t before = data.size();
-  data.resize(before + frame.bytes);
-  if (read(peer, frame, data.data() + before)) return true;
-  data.resize(before);
+bool Mailbox::append(int peer, Frame frame, EarlyMessages::Message& message) {
+  const auto bytes = static_cast<ptrdiff_t>(frame.bytes);
+  if (read(peer, frame, early_.extend(message, bytes))) return true;
+  early_.extend(message, -bytes);
   return false;
 }
 
@@ -290,16 +294,26 @@ void Mailbox::check_agreement(const Transfer& receive, const Envelope& envelope)
 
 void Mailbox::accept(Transfer& receive, const Envelope& envelope, size_t bytes) {
   receive.id = envelope.announcement.id;
-  receive.stage =
-      envelope.announcement.needs_clearance != 0 ? Stage::kNeedsClearance : Stage::kFlowing;
-  credit(receive, bytes);
+  if (envelope.announcement.needs_clearance != 0) {
+    receive.stage = Stage::kNeedsClearance;
+    ++peers_[receive.peer].clearances_due;
+  } else {
+    receive.stage = Stage::kFlowing;
+    credit(receive, bytes);
+  }
 }
 
 void Mailbox::credit(Transfer& receive, size_t bytes) {
   receive.bytes_done += bytes;
   if (receive.bytes_done != receive.bytes) return;
-  receive.stage = Stage::kDone;
   --peers_[receive.peer].listeners;
+  finish(receive);
+}
+
+void Mailbox::finish(Transfer& transfer) {
+  transfer.stage = Stage::kDone;
+  Peer& peer = peers_[transfer.peer];
+  ++(transfer.sending ? peer.finished_sends : peer.finished_receives);
 }
 
 }  // namespace rf::engine

@@ -15,6 +15,14 @@ void Waiter::sleep(const Stall& stall) {
   doorbell.arm();
 }
 
+void Waiter::mind_timeout(const Stall& stall) {
+  pacer_.restart();
+  verdict_.reset();
+  if (!patience_) patience_.emplace(stall.timeout, callback_, board_.rank());
+  (void)patience_->next_nap();  // For the callback.
+  if (patience_->has_run_out()) throw diagnose(board_, stall, patience_->elapsed()).value();
+}
+
 void Waiter::end_long_wait() {
   board_.doorbells()[board_.rank()].disarm();
   patience_.reset();

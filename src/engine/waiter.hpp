@@ -26,6 +26,9 @@ class Waiter {
     if (!pacer_.pause({stall.peer, position})) sleep(stall);
   }
 
+  // In place of a pause, while there is other work, behind which the awaited may lie.
+  void mind_timeout(const Stall& stall);
+
   // For calls that may never have to wait. Throws trouble that makes going on pointless.
   void check_health(int needed_peer = -1) {
     const Duration now = coarse_now();
@@ -46,7 +49,7 @@ class Waiter {
   Pacer pacer_;
   WaitCallback callback_;
 
-  std::optional<Patience> patience_;  // While the doorbell is armed.
+  std::optional<Patience> patience_;  // During a long wait.
   // Raised at the next pause, since what is awaited may have come just before the trouble did.
   std::optional<Error> verdict_;
 

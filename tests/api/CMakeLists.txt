@@ -21,8 +21,8 @@ api_objects(api_common_tests creation_test.cpp group_test.cpp mismatch_test.cpp 
 rankfold_test_code(api_common_tests)
 
 rankfold_test(api_threads_test LABEL threads
-              SOURCES algorithms_test.cpp bad_arguments_test.cpp collectives_test.cpp
-                      same_bits_test.cpp settings_test.cpp
+              SOURCES algorithms_test.cpp backlog_test.cpp bad_arguments_test.cpp
+                      collectives_test.cpp same_bits_test.cpp settings_test.cpp
               USES api_common_tests api_support api_launch_threads rapidcheck)
 rankfold_test(api_processes_test LABEL processes
               SOURCES host_process_test.cpp lost_rank_test.cpp resources_test.cpp
