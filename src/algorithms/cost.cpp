@@ -3,9 +3,9 @@
 namespace rf::algorithms {
 namespace {
 
-// In nanoseconds, and round on purpose: they stand for any server of today.
+// In nanoseconds. They are rough: only their ratios decide, and `rankfold tune` refines the choice.
 constexpr double kHop = 150;            // Until another core sees a flag.
-constexpr double kSwitch = 1000;        // To hand a core to another rank.
+constexpr double kSwitch = 750;         // To hand a core to another rank.
 constexpr double kMessage = 100;        // To send or to receive one, whatever its size.
 constexpr double kPart = 10;            // To call a copy or a fold.
 constexpr double kCrossingByte = 0.08;  // Whose cache line comes from another core.

@@ -62,8 +62,6 @@ Offer offer(const Problem& problem) {
                      .received = 2 * share,
                      .local = bytes / ranks}};
   if (problem.collective == Collective::kReduce) {
-    work.flow = Flow::kRelayed;
-    work.traffic = Traffic::kOneWay;
     work.busiest.messages = links + owners - 1;
     work.busiest.sent = bytes - slice;
     work.mean.messages = 2 * owners;
