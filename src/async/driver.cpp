@@ -1,6 +1,7 @@
 #include "async/driver.hpp"
 
 #include <memory_resource>
+#include <thread>
 
 #include "async/service.hpp"
 
@@ -83,7 +84,12 @@ void Visit::drive_until(const std::function<bool()>& is_over) {
       continue;
     }
     if (blocked_ == nullptr) {
-      // Another thread is running the callback.
+      // Another thread is running the callback. An empty request has no doorbell to tell of its
+      // end.
+      if (queues_.empty()) {
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+        continue;
+      }
       blocked_ = queues_.front().get();
       awaited_ = {blocked_->board().rank()};
     }

@@ -98,9 +98,19 @@ void Request::run() {
 }
 
 void Request::cancel(const Error* error) {
+  if (error == nullptr && thread_state.ending == this) {
+    ++repeats_;
+    return;
+  }
+  const std::shared_ptr<Request> self = shared_from_this();
   if (error != nullptr) error_ = *error;
   remaining_.store(0);
-  run_callback()->declare_ended();
+  for (bool is_last = false; !is_last;) {
+    (void)run_callback();
+    is_last = repeats_ == 0;
+    if (!is_last) --repeats_;
+    declare_ended();
+  }
 }
 
 // Both hold the request while they poll, since its callback may drop the handle.

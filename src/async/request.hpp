@@ -88,6 +88,8 @@ class Request : public std::enable_shared_from_this<Request> {
   std::atomic<bool> has_error_ = false;
   bool holds_queues_ = false;
   std::optional<Error> error_;
+  // Runs of an empty request that its own callback began. They end in turn, not within each other.
+  size_t repeats_ = 0;
 };
 
 }  // namespace rf::async

@@ -517,6 +517,29 @@ TEST_P(Persistent, CallbackMayStartItAgain) {
   });
 }
 
+// As the exchange of a rank that has no neighbours is.
+TEST_P(Persistent, EmptyOneMayBeStartedAgainByItsCallbackAndAwaitedMeanwhile) {
+  run_ranks(1, [](Rank& self) {
+    constexpr int kRounds = 100000;  // As many nested callbacks would overflow the stack.
+    Trial trial(self.comm, send_recv(RF_NO_RANK, RF_NO_RANK, 4));
+    Completion completion;
+    const Request request = start(trial, {.completion = &completion, .persistent = true});
+    std::jthread waiter;
+    int rounds = 0;
+    completion.action = [&] {
+      if (rounds == 0) {
+        waiter = std::jthread([&] {
+          expect_ok(rf_request_wait(request.get()));
+          EXPECT_EQ(completion.runs(), kRounds);
+        });
+      }
+      if (++rounds < kRounds) expect_ok(rf_request_start(request.get()));
+    };
+    expect_ok(rf_request_start(request.get()));
+    EXPECT_EQ(completion.runs(), kRounds);
+  });
+}
+
 TEST_P(Persistent, StartIsRefusedWhereItMakesNoSense) {
   run_ranks(2, [](Rank& self) {
     Trial trial(self.comm, ring_shift(self, 4));

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "api/support/effort.hpp"
 #include "api/support/expect.hpp"
 #include "api/support/process_state.hpp"
 #include "api/support/ranks.hpp"
@@ -23,7 +24,7 @@ using Values = std::shared_ptr<uint32_t[]>;
 
 constexpr int kRanks = 3;
 // Just long enough to be lent, and several chunks with an odd end.
-constexpr std::array<size_t, 2> kCounts = {200, 70001};
+constexpr std::array<size_t, 2> kCounts = {200, less_if_sanitized(70000) + 1};
 
 Values allocate(size_t count, bool shared = true) {
   if (!shared) return std::make_shared<uint32_t[]>(count);
@@ -169,7 +170,8 @@ void expect_failure_of_reader(rf_status expected, double timeout_seconds,
       if (const auto once = std::exchange(*static_cast<decltype(hold)*>(context), nullptr)) once();
     };
     const auto reduce = [&] {
-      return rf_reduce(self.comm, values.get(), values.get(), kCounts[0], RF_U32, RF_USER, 0, &options);
+      return rf_reduce(self.comm, values.get(), values.get(), kCounts[0], RF_U32, RF_USER, 0,
+                       &options);
     };
     if (self.rank == 0) {
       expect_error(reduce(), expected, {"rank 1"});
@@ -188,7 +190,8 @@ void expect_failure_of_reader(rf_status expected, double timeout_seconds,
 }
 
 TEST_P(SharedBuffers, AReaderFailsIfTheOwnerLeftTheCallMeanwhile) {
-  expect_failure_of_reader(RF_ERROR_ABORTED, 0, [](Rank& self) { expect_ok(rf_comm_abort(self.comm)); });
+  expect_failure_of_reader(RF_ERROR_ABORTED, 0,
+                           [](Rank& self) { expect_ok(rf_comm_abort(self.comm)); });
   expect_failure_of_reader(RF_ERROR_TIMEOUT, kShortTimeout, [](Rank&) {});
   expect_failure_of_reader(RF_ERROR_PEER_LOST, 0, [](Rank& self) { self.leave(); });
 }
@@ -223,7 +226,8 @@ TEST_P(SharedBuffersOfProcesses, AreApartNeedFewDescriptorsAndGoBackToTheSystem)
     }
     // These lie in different files.
     for (const uint32_t index : {50, 250}) {
-      expect_ok(rf_all_reduce(self.comm, blocks[index].get(), blocks[index].get(), kMiB, RF_U32, RF_SUM, nullptr));
+      expect_ok(rf_all_reduce(self.comm, blocks[index].get(), blocks[index].get(), kMiB, RF_U32,
+                              RF_SUM, nullptr));
       EXPECT_EQ(blocks[index][0], 2 * index);
     }
     EXPECT_LE(open_descriptors().size(), descriptors + 3);
@@ -251,7 +255,8 @@ TEST_P(SharedBuffers, BadArgumentsAreNamed) {
     expect_error(rf_mem_alloc(bytes, nullptr, &memory), RF_ERROR_SYSTEM, {std::to_string(bytes)});
   }
   expect_ok(rf_mem_alloc(kMiB, nullptr, &memory));
-  for (void* const wrong : {static_cast<void*>(&memory), static_cast<void*>(static_cast<char*>(memory) + 4 * kKiB)}) {
+  for (void* const wrong :
+       {static_cast<void*>(&memory), static_cast<void*>(static_cast<char*>(memory) + 4 * kKiB)}) {
     expect_error(rf_mem_free(wrong), RF_ERROR_INVALID_ARGUMENT, {"rf_mem_alloc"});
   }
   expect_ok(rf_mem_free(memory));
@@ -261,10 +266,12 @@ TEST_P(SharedBuffers, BadArgumentsAreNamed) {
 RUN_WITH_EITHER_LAUNCHER(SharedBuffers);
 
 std::vector<const char*> only_processes() {
-  return launcher_name() == std::string_view("Processes") ? std::vector{launcher_name()} : std::vector<const char*>();
+  return launcher_name() == std::string_view("Processes") ? std::vector{launcher_name()}
+                                                          : std::vector<const char*>();
 }
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SharedBuffersOfProcesses);
-INSTANTIATE_TEST_SUITE_P(, SharedBuffersOfProcesses, testing::ValuesIn(only_processes()), launcher_suffix);
+INSTANTIATE_TEST_SUITE_P(, SharedBuffersOfProcesses, testing::ValuesIn(only_processes()),
+                         launcher_suffix);
 
 }  // namespace
 }  // namespace rf::test
