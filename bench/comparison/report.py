@@ -46,9 +46,16 @@ def _overview(all_series: Sequence[Series]) -> list[list[str]]:
     for series in all_series:
         if ratios := series.ratios:
             sure = [ratio for cell, ratio in ratios.items() if not series.cells[cell].is_doubtful]
-            means = [statistics.geometric_mean(some) if some else None for some in (ratios.values(), sure)]
+            means = [
+                statistics.geometric_mean(some) if some else None
+                for some in (ratios.values(), sure)
+            ]
             rows.append([series.title, *map(_format_factor, [*means, min(ratios.values())])])
-    return [["Collective", "Geometric mean", "Without doubtful cells", "Worst cell"], *rows] if rows else []
+    return (
+        [["Collective", "Geometric mean", "Without doubtful cells", "Worst cell"], *rows]
+        if rows
+        else []
+    )
 
 
 def _listing(series: Series) -> Section:
@@ -127,9 +134,17 @@ def _bf16_section(results: Results) -> Section | None:
     return section
 
 
-def _columns(cell: Cell, first: float | None, second: float | None, ratio: float | None) -> list[str]:
+def _columns(
+    cell: Cell, first: float | None, second: float | None, ratio: float | None
+) -> list[str]:
     quotient = f"{ratio:.2f}" if ratio else ABSENT
-    return [str(cell.ranks), format_size(cell.size), format_time(first), format_time(second), quotient]
+    return [
+        str(cell.ranks),
+        format_size(cell.size),
+        format_time(first),
+        format_time(second),
+        quotient,
+    ]
 
 
 def _format_factor(ratio: float | None) -> str:

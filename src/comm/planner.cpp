@@ -18,8 +18,8 @@ Planner::Planner(int rank, const algorithms::Topology& topology, const Settings&
     : rank_(rank), topology_(topology), policy_(settings), blocks_(rank, topology.ranks) {
   // A world of one opens nothing, not even the files that describe the cache.
   const size_t cache_bytes = topology.ranks == 1 ? kTypicalCacheBytes : cache_sizes().last_level;
-  // Staging, the program and other programs need most of the cache.
-  cache_share_bytes_ = std::max(cache_bytes / 4 / static_cast<size_t>(topology.ranks), kMiB);
+  // Staging, the program and other programs need the rest of the cache.
+  cache_share_bytes_ = std::max(cache_bytes / 2 / static_cast<size_t>(topology.ranks), kMiB);
 }
 
 void Planner::prepare(const CollectiveCall& call, const rf_call_options& options,

@@ -31,11 +31,11 @@ int Courier::try_send(const Message& message, std::span<const int> peers, const 
   return kNoPeer;
 }
 
-transport::Arrival Courier::try_receive(const Message& message, int peer, std::byte* sink,
+transport::Arrival Courier::try_receive(const Message& message, int peer, std::span<std::byte> sink,
                                         bool stream) {
   const transport::Arrival arrival = transport_->try_peek(message, peer, sink);
   if (arrival.data == nullptr) return arrival;
-  copy(sink, arrival.data, message.bytes, stream);
+  copy(sink.data(), arrival.data, message.bytes, stream);
   check_lender(message, peer);
   transport_->release(message, {&peer, 1});
   return arrival;

@@ -20,14 +20,16 @@ class Courier {
                              const std::byte* source, bool stream);
 
   // Copies the oldest message from peer to sink and releases it, unless the result has no data.
+  // See Transport::try_peek for a sink that is longer than the message.
   [[nodiscard]] transport::Arrival try_receive(const transport::Message& message, int peer,
-                                               std::byte* sink, bool stream);
+                                               std::span<std::byte> sink, bool stream);
 
   // To be called between reading a message and releasing it. If it was lent, and its owner is no
   // longer in the call, this throws the reason.
   void check_lender(const transport::Message& message, int peer) const {
-    if (message.bytes >= transport::kShortestLoan && transport_->is_lent(message, peer))
+    if (message.bytes >= transport::kShortestLoan && transport_->is_lent(message, peer)) {
       check_presence(peer);
+    }
   }
 
   // sink is apart from source, or equal to it.

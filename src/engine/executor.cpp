@@ -15,7 +15,10 @@ using schedule::Schedule;
 using transport::kNoPeer;
 using transport::kShortestLoan;
 using transport::Lane;
+using transport::Loan;
 using transport::Message;
+
+constexpr size_t kCoreCacheBytes = kMiB;
 
 Message make_message(const Task& task, const schedule::Step& step, size_t bytes) {
   return {Lane::kCollective, bytes, task.cursor.stamp ^ step.label, step.label == 0};
@@ -30,6 +33,14 @@ bool stays_unchanged(const Task& task, schedule::Place place) {
   if (place.region == Region::kOutput) return true;
   return place.region == Region::kInput &&
          (!task.overwrites_input || task.plan->schedule.overwrites_after_reads);
+}
+
+transport::Use judge_use(const Plan& plan) {
+  if (plan.reduction.fold != nullptr) return transport::Use::kFold;
+  const auto receives = [](const schedule::Step& step) { return step.from.count != 0; };
+  return plan.stream_output && std::ranges::any_of(plan.schedule.steps, receives)
+             ? transport::Use::kExchange
+             : transport::Use::kCopy;
 }
 
 }  // namespace
@@ -64,8 +75,35 @@ Progress Executor::advance(Task& task) {
   return Progress::kRoundEnded;
 }
 
-void Executor::lend(const Message& message, std::span<const int> peers, const std::byte* data) {
-  transport_->lend(message, peers, data);
+bool Executor::try_lend(const Task& task, const Step& step, Chunk chunk) {
+  const Schedule& schedule = task.plan->schedule;
+  const Part& part = schedule.parts[step.parts.first];
+  if (!stays_unchanged(task, part.source)) return false;
+  const bool is_all_final = part.source.region == Region::kInput;
+  const Loan loan{
+      {locate(task, part.source, chunk), is_all_final ? part.bytes - chunk.offset : chunk.bytes},
+      judge_use(*task.plan)};
+  const Message message = make_message(task, step, chunk.bytes);
+  if (!transport_->can_lend(message, schedule.ranks(step.to), loan)) return false;
+  lend(message, schedule.ranks(step.to), loan);
+  return true;
+}
+
+// A lent result is slow to overwrite in the next call, if its readers still have it in their
+// caches. So it is lent only if they will not, and if that saves several copies.
+std::optional<Loan> Executor::find_result_to_lend(const Task& task, const Step& step, Chunk chunk,
+                                                  const Message& message) {
+  const Plan& plan = *task.plan;
+  if (plan.recv_bytes < kCoreCacheBytes || step.to.count < 2 || step.parts.count != 1) return {};
+  const schedule::Place sink = plan.schedule.parts[step.parts.first].sink;
+  if (sink.region != Region::kOutput) return {};
+  const Loan loan{{locate(task, sink, chunk), message.bytes}, transport::Use::kFold};
+  if (!transport_->can_lend(message, plan.schedule.ranks(step.to), loan)) return {};
+  return loan;
+}
+
+void Executor::lend(const Message& message, std::span<const int> peers, const Loan& loan) {
+  transport_->lend(message, peers, loan);
   has_loans_ = true;
 }
 
@@ -150,14 +188,10 @@ bool Executor::try_copy(Task& task, const Step& step, Chunk chunk, bool may_lend
   const Part& part = plan.schedule.parts[step.parts.first];
   const Message message = make_message(task, step, chunk.bytes);
   if (step.to.count != 0) {
-    const std::span<const int> to = plan.schedule.ranks(step.to);
+    if (chunk.bytes >= kShortestLoan && may_lend && try_lend(task, step, chunk)) return true;
     const std::byte* source = locate(task, part.source, chunk);
-    if (chunk.bytes >= kShortestLoan && may_lend && stays_unchanged(task, part.source) &&
-        transport_->can_lend(message, to, {source, plan.reduction.fold == nullptr, false})) {
-      lend(message, to, source);
-      return true;
-    }
-    task.cursor.awaited_peer = courier_.try_send(message, to, source, plan.stream_output);
+    task.cursor.awaited_peer =
+        courier_.try_send(message, plan.schedule.ranks(step.to), source, plan.stream_output);
     return task.cursor.awaited_peer == kNoPeer;
   }
   std::byte* sink = locate(task, part.sink, chunk);
@@ -167,7 +201,9 @@ bool Executor::try_copy(Task& task, const Step& step, Chunk chunk, bool may_lend
     return true;
   }
   const int peer = plan.schedule.peers[step.from.first];
-  return note_arrival(task, peer, message, courier_.try_receive(message, peer, sink, stream));
+  const bool may_fill_early = part.sink.region == Region::kOutput && !task.overwrites_input;
+  const std::span room(sink, may_fill_early ? part.bytes - chunk.offset : chunk.bytes);
+  return note_arrival(task, peer, message, courier_.try_receive(message, peer, room, stream));
 }
 
 bool Executor::try_exchange(Task& task, const Step& step, Chunk chunk) {
@@ -188,19 +224,12 @@ bool Executor::try_exchange(Task& task, const Step& step, Chunk chunk) {
   }
 
   const Message outgoing = make_message(task, step, bytes * out_growth);
-  const bool may_lend_result = bytes >= kShortestLoan && !to.empty() && !from.empty() &&
-                               parts.size() == 1 && parts[0].sink.region == Region::kOutput &&
-                               !task.plan->stream_output;
-  const std::byte* result = may_lend_result ? locate(task, parts[0].sink, chunk) : nullptr;
-  const bool lends = may_lend_result && transport_->can_lend(outgoing, to, {result, false, true});
+  const std::optional<Loan> result = find_result_to_lend(task, step, chunk, outgoing);
   size_t reply_count = 0;
-  if (!to.empty() && !lends) {
+  if (!to.empty() && !result) {
     // Each peer's reply overwrites the message that it sent, which is now in this core's cache.
-    // A lent message leaves no such place.
-    const bool one_copy =
-        from.empty() || (bytes >= kShortestLoan && transport_->is_lent(incoming, from[0]));
     const transport::Reservation reservation =
-        transport_->try_reserve(outgoing, to, one_copy, replies_.data());
+        transport_->try_reserve(outgoing, to, from.empty(), replies_.data());
     task.cursor.awaited_peer = reservation.awaited_peer;
     if (reservation.awaited_peer != kNoPeer) return false;
     reply_count = reservation.buffer_count;
@@ -215,8 +244,8 @@ bool Executor::try_exchange(Task& task, const Step& step, Chunk chunk) {
     done += piece.bytes;
   }
   for (const int peer : from) courier_.check_lender(incoming, peer);
-  if (lends) {
-    lend(outgoing, to, result);
+  if (result) {
+    lend(outgoing, to, *result);
   } else if (!to.empty()) {
     transport_->commit(outgoing, to);
   }

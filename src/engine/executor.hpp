@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "engine/courier.hpp"
@@ -49,7 +50,11 @@ class Executor {
   [[nodiscard]] bool note_arrival(Task& task, int peer, const transport::Message& message,
                                   transport::Arrival arrival);
 
-  void lend(const transport::Message& message, std::span<const int> peers, const std::byte* data);
+  [[nodiscard]] bool try_lend(const Task& task, const Step& step, Chunk chunk);
+  [[nodiscard]] std::optional<transport::Loan> find_result_to_lend(
+      const Task& task, const Step& step, Chunk chunk, const transport::Message& message);
+  void lend(const transport::Message& message, std::span<const int> peers,
+            const transport::Loan& loan);
   [[nodiscard]] bool try_collect_loans(Cursor& cursor);
 
   // Computes one part, at those offsets in the step's messages.

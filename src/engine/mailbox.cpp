@@ -56,12 +56,14 @@ Mailbox::Shortcut Mailbox::try_shortcut(const Transfer& transfer) {
   }
   const Frame frame{Kind::kWhole, static_cast<uint32_t>(transfer.tag), transfer.bytes,
                     transfer.dtype};
-  if (transfer.sending)
+  if (transfer.sending) {
     return !is_full(peer) && write(peer, frame, transfer.data) ? Shortcut::kDone
                                                                : Shortcut::kClosed;
+  }
   if (holds_any(peer)) return Shortcut::kClosed;
   const transport::Message message = frame.message();
-  const transport::Arrival arrival = courier_.try_receive(message, peer, transfer.data, {});
+  const transport::Arrival arrival =
+      courier_.try_receive(message, peer, {transfer.data, transfer.bytes}, false);
   if (arrival.data != nullptr) return Shortcut::kDone;
   return arrival.stamp == message.stamp ? Shortcut::kNotYet : Shortcut::kClosed;
 }
@@ -162,9 +164,9 @@ bool Mailbox::write_data(Transfer& send) {
   const Frame frame{Kind::kData, send.id, bytes};
   const std::byte* data = send.data + send.bytes_done;
   const std::span<const int> peers(&send.peer, 1);
-  if (send.bytes > kEagerBytes &&
-      transport_->can_lend(frame.message(), peers, {data, true, false})) {
-    transport_->lend(frame.message(), peers, data);
+  const transport::Loan loan{{data, bytes}, transport::Use::kCopy};
+  if (send.bytes > kEagerBytes && transport_->can_lend(frame.message(), peers, loan)) {
+    transport_->lend(frame.message(), peers, loan);
     send.loan_mark = transport_->mark_loans(kLane, send.peer);
   } else if (!write(send.peer, frame, data, send.stream)) {
     return false;
@@ -260,8 +262,8 @@ bool Mailbox::write(int peer, Frame frame, const void* data, bool stream) {
 }
 
 bool Mailbox::read(int peer, Frame frame, void* sink, bool stream) {
-  return courier_.try_receive(frame.message(), peer, static_cast<std::byte*>(sink), stream).data !=
-         nullptr;
+  const std::span place(static_cast<std::byte*>(sink), frame.bytes);
+  return courier_.try_receive(frame.message(), peer, place, stream).data != nullptr;
 }
 
 bool Mailbox::append(int peer, Frame frame, EarlyMessages::Message& message) {

@@ -34,8 +34,8 @@ class StoreChooser {
   }
 
  private:
-  // Streaming also makes the readers fetch from memory.
-  static constexpr double kHandicap = 1.35;
+  // Streaming also makes the readers fetch from memory, and the next ordinary stores too.
+  static constexpr double kHandicap = 2;
   static constexpr double kFastestRise = 1.25;
   static constexpr size_t kTrialInterval = 64;
 

@@ -6,6 +6,7 @@
 
 #include <utility>
 
+#include "base/cancellation.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
 
@@ -13,7 +14,8 @@ namespace rf::os {
 namespace {
 
 struct Token {
-  uint64_t value = Clock::now().time_since_epoch().count() ^ uint64_t { 1 } * getpid() << 40;
+  uint64_t value = static_cast<uint64_t>(Clock::now().time_since_epoch().count()) ^
+                   (static_cast<uint64_t>(getpid()) << 40U);
 };
 
 bool read_process(int64_t pid, uint64_t address, size_t bytes, void* sink) {
@@ -28,6 +30,7 @@ bool is_segment(const struct stat& status, const SegmentName& segment) {
 }
 
 std::shared_ptr<Mapping> open_segment(int64_t pid, const SegmentName& segment) try {
+  const NoCancellation no_cancellation;
   const std::string path = fmt::format("/proc/{}/fd/{}", pid, segment.descriptor);
   // Under a wrong process id this could be any file, and some must not even be opened.
   struct stat status{};

@@ -21,7 +21,7 @@ constexpr size_t kMostSegments = 32;
 // MADV_COLLAPSE, of Linux 6.1. It works even where shared memory gets no huge pages by default.
 constexpr int kMakeHugePages = 25;
 // A shorter block is not worth the rest of a huge page.
-size_t kShortestHugeBlock = getenv("X_HUGE") ? atol(getenv("X_HUGE")) : 256 * kKiB;
+constexpr size_t kShortestHugeBlock = 256 * kKiB;
 
 class Segment {
  public:

@@ -40,11 +40,18 @@ struct Reservation {
   bool is_foreign = false;
 };
 
-// Data that its readers could read where it lies. All but the first field only bear on speed.
+// What the readers of a message will do with it. This bears only on speed.
+enum class Use : uint8_t {
+  kFold,  // Or they copy a result that a fold would otherwise write for each.
+  kCopy,
+  kExchange,  // A copy, in a call that outgrows the cache and in which the sender also receives.
+};
+
+// Data that its readers could read where it lies.
 struct Loan {
-  const std::byte* data;
-  bool is_copied;  // Its readers will only copy it.
-  bool is_result;
+  // The message, and then as much of the messages that continue it as is already final.
+  std::span<const std::byte> run;
+  Use use;
 };
 
 // A shorter message is never lent.
@@ -75,7 +82,7 @@ class Transport {
   // Meanwhile the sender must call help_borrowers whenever it cannot go on.
   [[nodiscard]] virtual bool can_lend(const Message& message, std::span<const int> peers,
                                       const Loan& loan) = 0;
-  virtual void lend(const Message& message, std::span<const int> peers, const std::byte* data) = 0;
+  virtual void lend(const Message& message, std::span<const int> peers, const Loan& loan) = 0;
   virtual void help_borrowers() = 0;
   // A mark for all that has been lent to peer so far, and how much of that it has yet to release,
   // in some unit.
@@ -84,10 +91,12 @@ class Transport {
 
   // Shows the oldest message from peer. It stays readable until it is released; in the
   // point-to-point lane that must come before the next peek. If it takes a copy to show it, and
-  // sink is not null, then it is shown there.
-  [[nodiscard]] virtual Arrival try_peek(const Message& message, int peer, std::byte* sink) = 0;
+  // sink is not empty, then it is shown there. The rest of sink is for the messages that continue
+  // this one, under the same stamp, and may be filled early.
+  [[nodiscard]] virtual Arrival try_peek(const Message& message, int peer,
+                                         std::span<std::byte> sink) = 0;
   [[nodiscard]] Arrival try_peek(const Message& message, int peer) {
-    return try_peek(message, peer, nullptr);
+    return try_peek(message, peer, {});
   }
   // Whether the message that was just shown is lent. Then it is good only if its sender was still
   // waiting for it to be repaid after it was read.

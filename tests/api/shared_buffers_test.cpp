@@ -23,8 +23,8 @@ using SharedBuffersOfProcesses = EitherLauncher;
 using Values = std::shared_ptr<uint32_t[]>;
 
 constexpr int kRanks = 3;
-// Just long enough to be lent, and several chunks with an odd end.
-constexpr std::array<size_t, 2> kCounts = {200, less_if_sanitized(70000) + 1};
+// Just long enough to be lent. Then several chunks with an odd end, and enough to lend results.
+constexpr std::array<size_t, 2> kCounts = {200, less_if_sanitized(90000) + 1};
 
 Values allocate(size_t count, bool shared = true) {
   if (!shared) return std::make_shared<uint32_t[]>(count);

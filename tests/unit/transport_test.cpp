@@ -1,5 +1,6 @@
 // Drives all ends of the shared-memory transport from one thread, so that any order can be forced.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <cstring>
 #include <deque>
@@ -7,6 +8,7 @@
 #include <random>
 
 #include "comm/membership.hpp"
+#include "os/huge_pages.hpp"
 #include "transport/shm/layout.hpp"
 #include "transport/shm/shm_transport.hpp"
 
@@ -43,12 +45,13 @@ class Ends {
   }
 
   bool lend(int sender, std::vector<int> peers, const std::byte* data, size_t bytes,
-            bool is_copied = true) {
-    const Message message{Lane::kCollective, bytes, bytes};
-    if (!(*this)[sender].can_lend(message, peers,
-                                  {.data = data, .is_copied = is_copied, .is_result = false}))
-      return false;
-    (*this)[sender].lend(message, peers, data);
+            Use use = Use::kCopy) {
+    return lend(sender, std::move(peers), {Lane::kCollective, bytes, bytes}, {{data, bytes}, use});
+  }
+
+  bool lend(int sender, std::vector<int> peers, const Message& message, const Loan& loan) {
+    if (!(*this)[sender].can_lend(message, peers, loan)) return false;
+    (*this)[sender].lend(message, peers, loan);
     return true;
   }
 
@@ -160,18 +163,62 @@ TEST(Transport, ShowsSharedMemoryWhereItLiesAndChecksWhereThatIs) {
   EXPECT_FALSE(Ends(2, Protocol::kSimple).lend(0, {1}, shared.get(), data.size()));
 
   Ends ends(2, Protocol::kDirect);
-  EXPECT_FALSE(ends.lend(0, {1}, data.data(), data.size(), false));
-  ASSERT_TRUE(ends.lend(0, {1}, shared.get(), data.size(), false));
+  EXPECT_FALSE(ends.lend(0, {1}, data.data(), data.size(), Use::kFold));
+  ASSERT_TRUE(ends.lend(0, {1}, shared.get(), data.size(), Use::kFold));
   EXPECT_FALSE(ends.is_repaid(0, 1));
   EXPECT_EQ(ends.receive(1, 0, data), shared.get());
   EXPECT_TRUE(ends.is_repaid(0, 1));
 
   ASSERT_TRUE(ends.lend(0, {1}, shared.get(), data.size()));
   auto& ring = ends.at<shm::Ring>(shm::Layout(2).ring_offset(0, 1, shm::Channel::kCollective));
-  for (const size_t word : {3, 7}) {  // The length, and the offset.
-    ring.lines[1].words[word] ^= uint64_t{1} << 50;
+  // The length, the length that may be fetched, and the offset.
+  for (const auto& [word, bit] : {std::pair{3, 20}, {3, 32 + 12}, {7, 50}}) {
+    ring.lines[1].words[word] ^= uint64_t{1} << bit;
     EXPECT_THROW(ends.receive(1, 0, data), Error);
-    ring.lines[1].words[word] ^= uint64_t{1} << 50;
+    ring.lines[1].words[word] ^= uint64_t{1} << bit;
+  }
+}
+
+TEST(Transport, FetchesAheadWithinBothBuffersAndOneCall) {
+  constexpr size_t kChunk = 4096;
+  Ends ends(2, Protocol::kDirect);
+  Bytes source = make_bytes(4 * kChunk, 1);
+  Bytes sink(source.size());
+  // Passes one chunk, and gives the length of the start that the buffers then have in common.
+  const auto pass = [&](uint64_t stamp, size_t chunk, size_t final_chunks, size_t sink_chunks) {
+    const Message message{Lane::kCollective, kChunk, stamp};
+    const size_t offset = chunk * kChunk;
+    EXPECT_TRUE(ends.lend(0, {1}, message, {{&source[offset], final_chunks * kChunk}, Use::kCopy}));
+    EXPECT_EQ(ends[1].try_peek(message, 0, {&sink[offset], sink_chunks * kChunk}).data,
+              &sink[offset]);
+    ends[1].release(message, std::array{0});
+    return static_cast<size_t>(std::ranges::mismatch(source, sink).in1 - source.begin()) / kChunk;
+  };
+  EXPECT_EQ(pass(1, 0, 2, 4), 2U);
+  EXPECT_EQ(pass(2, 0, 4, 3), 3U);
+  EXPECT_EQ(pass(2, 1, 3, 3), 3U);
+  source[2 * kChunk] = ~source[2 * kChunk];
+  EXPECT_EQ(pass(3, 2, 2, 2), 4U);
+}
+
+TEST(Transport, ChoosesToFetchOnlyALongExchangeFromHugePages) {
+  constexpr size_t kRun = 2 * os::kHugePageBytes;
+  for (const int advice : {MADV_NOHUGEPAGE, MADV_HUGEPAGE}) {
+    void* const memory =
+        mmap(nullptr, 2 * kRun, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ASSERT_NE(memory, MAP_FAILED);
+    madvise(memory, 2 * kRun, advice);
+    const std::span run(static_cast<std::byte*>(memory) + kRun / 2, kRun);
+    run[kRun / 2] = std::byte{1};
+    // The system need not grant huge pages.
+    const bool is_huge = advice == MADV_HUGEPAGE && os::is_on_huge_page(&run[kRun / 2]);
+    Ends ends(3, Protocol::kAuto);
+    const Message message{Lane::kCollective, 64 * kKiB, 1};
+    EXPECT_FALSE(ends.lend(0, {1}, message, {run.subspan(kRun / 2, 128 * kKiB), Use::kExchange}));
+    EXPECT_FALSE(ends.lend(0, {1}, message, {run, Use::kCopy}));
+    EXPECT_FALSE(ends.lend(0, {1, 2}, message, {run, Use::kExchange}));
+    EXPECT_EQ(ends.lend(0, {1}, message, {run, Use::kExchange}), is_huge);
+    munmap(memory, 2 * kRun);
   }
 }
 

@@ -18,7 +18,15 @@ namespace {
 
 // Loading well ahead of the stores keeps a load from waiting on a store to the same page offset.
 using Step = WholeWindow<std::min<size_t>(8, 4 * kLineBytes / kVectorSize)>;
-constexpr size_t kLookAhead = 8 * kLineBytes;
+constexpr size_t kLookAhead = 32 * kLineBytes;
+
+// Into the second-level cache, which can wait for more lines at once than the first.
+HWY_INLINE void prefetch_step(const std::byte* start) {
+  HWY_UNROLL(4)
+  for (size_t line = 0; line < Step::kSize; line += kLineBytes) {
+    __builtin_prefetch(start + line, 0, 2);
+  }
+}
 
 // Copies whole steps and returns how many bytes that was. The hardware fetches only so far ahead
 // in one run of addresses, so memory is faster when it is walked in two places at once.
@@ -31,7 +39,7 @@ HWY_INLINE size_t copy_steps(std::byte* destination, const std::byte* source, si
     for (size_t run = 0; run < kRuns; ++run) {
       const size_t start = run * run_bytes;
       if constexpr (Path != CopyPath::kInCache) {
-        Step{start + std::min(offset + kLookAhead, run_bytes - Step::kSize)}.prefetch(source);
+        prefetch_step(source + start + std::min(offset + kLookAhead, run_bytes - Step::kSize));
       }
       const Step step{start + offset};
       std::array<Bytes, Step::kVectors> vectors;

@@ -5,8 +5,9 @@
 namespace rf::transport::shm {
 namespace {
 
-// A recall costs a cache miss for each reader, but reusing blocks early keeps few of them in play.
-constexpr size_t kRecallBytes = 32 * kKiB;
+// A recall costs a cache miss for each reader, and a block is slow to write until it has left its
+// readers' caches. But reusing blocks keeps few of them in play.
+constexpr size_t kLoansPerRecall = 8;
 
 }  // namespace
 
@@ -25,7 +26,7 @@ BlockPool::BlockPool(const Layout& layout, int rank, int ranks) : debts_(ranks) 
 
 bool BlockPool::can_lend(Lane lane, size_t blocks, std::span<const int> peers) {
   Loans& lent = loans(lane);
-  if (lent.outstanding + blocks > lent.limit || lent.bytes_since_recall >= kRecallBytes) {
+  if (lent.outstanding + blocks > lent.limit || lent.since_recall >= kLoansPerRecall) {
     recall(lent);
   }
   if (lent.outstanding + blocks <= lent.limit) return true;
@@ -34,15 +35,15 @@ bool BlockPool::can_lend(Lane lane, size_t blocks, std::span<const int> peers) {
          std::ranges::find_first_of(lent.readers, peers, {}, &Reader::peer) == lent.readers.end();
 }
 
-uint32_t BlockPool::lend(Lane lane, size_t bytes) {
+uint32_t BlockPool::lend(Lane lane) {
   ++loans(lane).outstanding;
-  // A short message still takes a page's place in the address cache.
-  loans(lane).bytes_since_recall += std::max(bytes, kPageBytes);
+  ++loans(lane).since_recall;
   return take();
 }
 
 void BlockPool::recall(Loans& loans) {
   std::vector<Reader>& readers = loans.readers;
+  const auto free_before = std::ssize(free_);
   size_t kept = 0;
   for (size_t index = 0; index < readers.size();) {
     const uint32_t block = readers[index].block;
@@ -56,7 +57,9 @@ void BlockPool::recall(Loans& loans) {
     }
   }
   readers.resize(kept);
-  loans.bytes_since_recall = 0;
+  loans.since_recall = 0;
+  // The oldest is taken first.
+  std::reverse(free_.begin() + free_before, free_.end());
 }
 
 int BlockPool::find_debtor(Lane lane, std::span<const int> candidates) {

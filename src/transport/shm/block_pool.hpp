@@ -36,7 +36,7 @@ class BlockPool {
   [[nodiscard]] bool can_lend(Lane lane, size_t blocks, std::span<const int> peers);
 
   // Each reader must then be added, before the next loan's are.
-  [[nodiscard]] uint32_t lend(Lane lane, size_t bytes);
+  [[nodiscard]] uint32_t lend(Lane lane);
   // writer has just written the header of the message in block.
   void add_reader(Lane lane, uint32_t block, int peer, RingWriter& writer) {
     loans(lane).readers.push_back({&writer, writer.position, block, peer});
@@ -56,7 +56,7 @@ class BlockPool {
   struct Loans {
     size_t limit = 0;
     size_t outstanding = 0;
-    size_t bytes_since_recall = 0;
+    size_t since_recall = 0;
     std::vector<Reader> readers;  // Those of one block are adjacent.
   };
 

@@ -1,23 +1,27 @@
 #include "transport/shm/direct.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/error.hpp"
+#include "os/huge_pages.hpp"
 #include "transport/shm/ll128.hpp"
 
 namespace rf::transport::shm {
 namespace {
 
-size_t knob(const char* n, size_t d) { return getenv(n) ? atol(getenv(n)) : d; }
-size_t kShortestMapped = knob("X_MAP", 4 * kKiB);
-size_t kShortestFetched = knob("X_FETCH", SIZE_MAX);
-size_t kLendResult = knob("X_RESULT", 0);
+// The lender's wait for its readers costs more than copying a shorter message.
+constexpr size_t kShortestMapped = 16 * kKiB;
+// The system call is slow to start, so it takes several messages at once.
+constexpr size_t kFetchBytes = 2 * kMiB;
 
 // What the header of a lent message holds in place of data.
 struct Reference {
   uint64_t address;
-  uint64_t bytes;
-  os::SharedPlace place;  // Its segment has 0 bytes if the memory is ordinary.
+  uint32_t bytes;
+  uint32_t fetchable_bytes;  // Those of the message, and some that follow it.
+  os::SharedPlace place;     // Its segment has 0 bytes if the memory is ordinary.
 
   [[nodiscard]] bool is_shared() const { return place.segment.bytes != 0; }
 };
@@ -44,21 +48,38 @@ Direct::Direct(std::byte* memory, const Layout& layout, std::span<os::Doorbell> 
   desk(rank).card = os::own_process_card();
 }
 
-bool Direct::should_lend(const Message& message, std::span<const int> peers,
-                         const Loan& loan) const {
+bool Direct::should_lend(const Message& message, std::span<const int> peers, const Loan& loan) {
   const bool forced = protocol_ == Protocol::kDirect;
   if (!forced && (protocol_ != Protocol::kAuto || message.bytes < kShortestMapped)) return false;
-  if (!loan.is_copied && loan.is_result && !kLendResult) return false;
-  if (os::locate_shared(loan.data, message.bytes)) {
+  if (os::locate_shared(loan.run.data(), message.bytes)) {
     return std::ranges::all_of(peers, [&](int peer) { return peers_[peer].can_map; });
   }
-  return loan.is_copied && (forced || message.bytes >= kShortestFetched) &&
-         std::ranges::all_of(peers, [&](int peer) { return peers_[peer].can_fetch; });
+  return loan.use != Use::kFold &&
+         std::ranges::all_of(peers, [&](int peer) { return peers_[peer].can_fetch; }) &&
+         (forced || is_worth_fetching(peers, loan));
 }
 
-void Direct::lend(const Message& message, int peer, RingWriter& writer, const std::byte* data) {
-  const Reference reference{reinterpret_cast<uintptr_t>(data), message.bytes,
-                            os::locate_shared(data, message.bytes).value_or(os::SharedPlace{})};
+// Staging wins if its first copy serves several readers, or falls to a sender that would be idle.
+// It also wins on small pages, each of which the kernel takes about as long to pin as to copy.
+bool Direct::is_worth_fetching(std::span<const int> peers, const Loan& loan) {
+  if (loan.use != Use::kExchange || peers.size() != 1) return false;
+  Peer& reader = peers_[peers.front()];
+  const std::byte* const end = std::to_address(loan.run.end());
+  if (end != reader.known_run_end) {
+    if (loan.run.size() < kFetchBytes) return false;
+    reader.known_run_end = end;
+    reader.is_run_on_huge_pages = os::is_on_huge_page(&loan.run[loan.run.size() / 2]);
+  }
+  return reader.is_run_on_huge_pages;
+}
+
+void Direct::lend(const Message& message, int peer, RingWriter& writer, const Loan& loan) {
+  const std::byte* const data = loan.run.data();
+  const Reference reference{
+      .address = reinterpret_cast<uintptr_t>(data),
+      .bytes = static_cast<uint32_t>(message.bytes),
+      .fetchable_bytes = static_cast<uint32_t>(std::min(loan.run.size(), kFetchBytes)),
+      .place = os::locate_shared(data, message.bytes).value_or(os::SharedPlace{})};
   std::memcpy(writer.line(0).bytes() + ll128::kHeaderBytes, &reference, sizeof reference);
   ll128::write_header(writer, message.stamp, kLentNote);
   LaneState& lane = peers_[peer].lanes[static_cast<size_t>(message.lane)];
@@ -67,30 +88,46 @@ void Direct::lend(const Message& message, int peer, RingWriter& writer, const st
 }
 
 const std::byte* Direct::borrow(const Message& message, int peer, const RingReader& reader,
-                                std::byte* sink) {
+                                std::span<std::byte> sink) {
   const Reference reference = read_reference(reader.line(0));
   const auto& [segment, offset] = reference.place;
-  if (reference.bytes != message.bytes || message.bytes > layout_.block_bytes())
+  if (reference.bytes != message.bytes || reference.fetchable_bytes < message.bytes ||
+      message.bytes > layout_.block_bytes()) {
     throw_damaged(peer);
+  }
   Peer& lender = peers_[peer];
   const bool has_pleaded = is_open(reader.ring->plea.load(std::memory_order_relaxed));
   if (reference.is_shared() && !has_pleaded) {
     if (offset > segment.bytes || message.bytes > segment.bytes - offset) throw_damaged(peer);
     if (const std::byte* start = lender.memory.map(desk(peer).card, segment)) return start + offset;
   }
-  if (sink == nullptr) {
+  if (sink.empty()) {
     std::vector<std::byte>& copy = lender.lanes[static_cast<size_t>(message.lane)].copy;
     if (copy.size() < message.bytes) copy.resize(message.bytes);
-    sink = copy.data();
+    sink = std::span(copy).first(message.bytes);
   }
-  if (has_pleaded)
-    return try_take_answer(peer, *reader.ring, {sink, message.bytes}) ? sink : nullptr;
-  if (!reference.is_shared() &&
-      lender.memory.read(desk(peer).card, reference.address, message.bytes, sink)) {
-    return sink;
+  if (has_pleaded) {
+    return try_take_answer(peer, *reader.ring, sink.first(message.bytes)) ? sink.data() : nullptr;
   }
+  sink = sink.first(std::min<size_t>(sink.size(), reference.fetchable_bytes));
+  if (!reference.is_shared() && try_fetch(message, peer, reference.address, sink))
+    return sink.data();
   plead(peer, *reader.ring);
   return nullptr;
+}
+
+bool Direct::try_fetch(const Message& message, int peer, uint64_t address,
+                       std::span<std::byte> sink) {
+  Peer& lender = peers_[peer];
+  const Surplus surplus = std::exchange(lender.surplus, {});
+  if (surplus.stamp == message.stamp && surplus.address == address &&
+      surplus.place.data() == sink.data() && surplus.place.size() >= message.bytes) {
+    sink = surplus.place;
+  } else if (!lender.memory.read(desk(peer).card, address, sink.size(), sink.data())) {
+    return false;
+  }
+  lender.surplus = {message.stamp, address + message.bytes, sink.subspan(message.bytes)};
+  return true;
 }
 
 void Direct::plead(int peer, Ring& ring) {
@@ -109,8 +146,9 @@ bool Direct::try_take_answer(int peer, Ring& ring, std::span<std::byte> sink) {
 
 void Direct::answer_pleas() {
   if (desk(rank_).pleas.load() == pleas_answered_) return;
-  if (last_answered_ != nullptr && last_answered_->plea.load() == last_answered_->answer.load())
+  if (last_answered_ != nullptr && last_answered_->plea.load() == last_answered_->answer.load()) {
     return;
+  }
   for (int peer = 0; std::cmp_less(peer, peers_.size()); ++peer) {
     for (const LaneState& lane : peers_[peer].lanes) {
       if (lane.writer != nullptr && try_answer(peer, *lane.writer)) return;

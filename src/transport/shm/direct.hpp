@@ -25,17 +25,17 @@ class Direct {
 
   // Whether lending is possible, and either forced or faster than staging.
   [[nodiscard]] bool should_lend(const Message& message, std::span<const int> peers,
-                                 const Loan& loan) const;
-  void lend(const Message& message, int peer, RingWriter& writer, const std::byte* data);
+                                 const Loan& loan);
+  void lend(const Message& message, int peer, RingWriter& writer, const Loan& loan);
   [[nodiscard]] uint64_t last_loan(Lane lane, int peer) const {
     return peers_[peer].lanes[static_cast<size_t>(lane)].last_loan;
   }
   void answer_pleas();
 
-  // The data of the lent message at the front of reader, or null if it has yet to come. Data that
-  // must be copied goes to sink, unless that is null.
+  // The data of the lent message at the front of reader, or null if it has yet to come. See
+  // Transport::try_peek for sink.
   [[nodiscard]] const std::byte* borrow(const Message& message, int peer, const RingReader& reader,
-                                        std::byte* sink);
+                                        std::span<std::byte> sink);
 
  private:
   struct LaneState {
@@ -44,13 +44,28 @@ class Direct {
     std::vector<std::byte> copy;   // Of a message from the peer that had no sink.
   };
 
+  // What a fetch brought beyond its own message.
+  struct Surplus {
+    uint64_t stamp = 0;
+    uint64_t address = 0;
+    std::span<std::byte> place;
+  };
+
   struct Peer {
     os::PeerMemory memory;
     std::array<LaneState, 2> lanes;
+    Surplus surplus;
+    // The end of the last run for the peer whose pages were looked up.
+    const std::byte* known_run_end = nullptr;
+    bool is_run_on_huge_pages = false;
     bool can_map = true;  // As far as this rank knows of the peer.
     bool can_fetch = true;
   };
 
+  [[nodiscard]] bool is_worth_fetching(std::span<const int> peers, const Loan& loan);
+  // sink has room for the message, and for no more than the peer has at address.
+  [[nodiscard]] bool try_fetch(const Message& message, int peer, uint64_t address,
+                               std::span<std::byte> sink);
   [[nodiscard]] bool try_answer(int peer, RingWriter& writer);
   void plead(int peer, Ring& ring);
   [[nodiscard]] bool try_take_answer(int peer, Ring& ring, std::span<std::byte> sink);

@@ -88,10 +88,10 @@ class ShmTransport final : public Transport {
            find_full(choose_route(message), peers) == kNoPeer;
   }
 
-  void lend(const Message& message, std::span<const int> peers, const std::byte* data) override {
+  void lend(const Message& message, std::span<const int> peers, const Loan& loan) override {
     for (const int peer : peers) {
       RingWriter& writer = peers_[peer].writers[header_channel(message.lane)];
-      direct_.lend(message, peer, writer, data);
+      direct_.lend(message, peer, writer, loan);
       announce(peer, writer);
     }
   }
@@ -113,7 +113,7 @@ class ShmTransport final : public Transport {
            ll128::read_header(peers_[peer].readers[route.channel], message.stamp).note == kLentNote;
   }
 
-  Arrival try_peek(const Message& message, int peer, std::byte* sink) override {
+  Arrival try_peek(const Message& message, int peer, std::span<std::byte> sink) override {
     const Route route = choose_route(message);
     const RingReader& reader = peers_[peer].readers[route.channel];
     std::byte* scratch =
@@ -123,8 +123,9 @@ class ShmTransport final : public Transport {
 
     const ll128::Header header = ll128::read_header(reader, message.stamp);
     if (!header.matches) return {nullptr, header.stamp};
-    if (header.note == kLentNote)
+    if (header.note == kLentNote) {
       return {direct_.borrow(message, peer, reader, sink), header.stamp};
+    }
     const uint32_t block = header.note & ~kGiftBit;
     if (block >= block_count_) throw_damaged(peer);
     if ((header.note & kGiftBit) != 0) peeked_gift(message.lane, peer) = block;
@@ -218,15 +219,15 @@ class ShmTransport final : public Transport {
       return {pool_.find_debtor(message.lane, peers), 0};
     }
     if (shared) {
-      const uint32_t block = pool_.lend(message.lane, message.bytes);
+      const uint32_t block = pool_.lend(message.lane);
       for (const int peer : peers) peers_[peer].reserved_note = block;
       buffers[0] = block_at(block);
       return {kNoPeer, 1, true};
     }
     for (const int peer : peers) {
       if (!one_copy) keep_peeked_gift(message.lane, peer);
-      const uint32_t note = pool_.can_give(peer) ? pool_.give(peer) | kGiftBit
-                                                 : pool_.lend(message.lane, message.bytes);
+      const uint32_t note =
+          pool_.can_give(peer) ? pool_.give(peer) | kGiftBit : pool_.lend(message.lane);
       peers_[peer].reserved_note = note;
       *buffers++ = block_at(note & ~kGiftBit);
     }
