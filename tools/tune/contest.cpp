@@ -57,8 +57,10 @@ class Contest {
 
   void take_turn(Runner& runner, double seconds) {
     std::vector<double> samples;
-    for (double spent = 0; samples.empty() || spent < seconds; spent += samples.back()) {
+    double spent = 0;
+    while (samples.empty() || spent < seconds) {
       samples.push_back(take_sample(runner));
+      spent += samples.back();
     }
     runner.turns.push_back(median(samples) / runner.calls);
     runner.contender.timing->seconds = median(runner.turns);
