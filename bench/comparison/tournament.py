@@ -3,7 +3,7 @@
 import statistics
 import sys
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from .cells import MIB, Cell
@@ -17,6 +17,8 @@ CUTS = ((4, 2.0), (3, 1.4), (2, 1.2), (2, 1.1))
 # Large cells take most of the machine's time.
 LARGE_SIZE = 4 * MIB
 LARGE_CUTS = ((3, 1.5), (2, 1.2), (2, 1.1), (1, 1.0))
+# A large cell screens only this many settings, the best of a smaller large one.
+GUIDED_SETTINGS = 5
 SCREENING_SAMPLES = 2
 STARTS_PER_ROUND = 4
 
@@ -57,6 +59,13 @@ def cut(cell: Cell, times: CellTimes, names: Collection[str], rounds_done: int) 
     return sorted(near, key=medians.__getitem__)[:length]
 
 
+def find_guides(cells: Collection[Cell]) -> dict[Cell, Cell]:
+    """For each large cell, the smallest large cell of its collective, if that is another."""
+    large = sorted((cell for cell in cells if cell.size >= LARGE_SIZE), key=lambda cell: cell.size)
+    smallest = {cell.collective: cell for cell in reversed(large)}
+    return {cell: smallest[cell.collective] for cell in large if cell not in smallest.values()}
+
+
 class Tournament:
     """Adds what it measures to results, whose winners spare their cells the screening."""
 
@@ -90,9 +99,20 @@ class Tournament:
         open_cells = [cell for cell in heat.cells if winners.get(cell) not in names]
         for cell in heat.cells:
             heat.hopefuls[cell] = [] if cell in open_cells else [winners[cell]]
+        guides = find_guides(open_cells)
+        self._screen_cells(heat, {cell: names for cell in open_cells if cell not in guides})
+        fields = {}
+        for cell, guide in guides.items():
+            times = self._results.times(guide).screening
+            fields[cell] = set(sorted(times, key=times.__getitem__)[:GUIDED_SETTINGS]) or names
+        self._screen_cells(heat, fields)
+
+    def _screen_cells(self, heat: Heat, fields: Mapping[Cell, Collection[str]]) -> None:
+        """fields has the names of the peers to try in each cell."""
         budget = replace(self._budget, min_samples=SCREENING_SAMPLES)
         for peer in heat.peers:
-            if cells := [cell for cell in open_cells if peer.applies_to(cell)]:
+            entered = (cell for cell, names in fields.items() if peer.name in names)
+            if cells := list(filter(peer.applies_to, entered)):
                 self._say(f"screening {peer.name}, {heat.ranks} ranks")
                 for cell, time_us in self._launch(peer, heat.ranks, cells, budget).times_us.items():
                     self._results.times(cell).screening[peer.name] = time_us

@@ -76,6 +76,18 @@ class Comparison(unittest.TestCase):
         self.assertRegex(report, r"shared buffers: .*worst 5.00x .*64 MiB \(target 3.0: met")
         self.assertRegex(report, r"broadcast: from 1 MiB up.*worst 0.90x .*\(target 0.95: MISSED")
 
+    def test_the_largest_cells_screen_only_the_best_of_a_large_one(self) -> None:
+        cells = make_cells(["all_reduce"], 2, [8, 64 * MIB, 16 * MIB])
+        results = Results()
+        heat = Heat(2, cells, None, PEERS[:2])
+        with (
+            mock.patch("comparison.tournament.GUIDED_SETTINGS", 1),
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
+            Tournament(results, BUDGET).run([heat], rounds=1)
+        self.assertEqual([len(results.cells[cell].screening) for cell in cells], [2, 1, 2])
+        self.assertEqual(results.winners[LARGE], "bandwidth")
+
     def test_saved_winners_spare_the_screening(self) -> None:
         earlier = compete(OURS, PEERS)
         with tempfile.TemporaryDirectory() as folder:
