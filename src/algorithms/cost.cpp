@@ -11,6 +11,9 @@ constexpr double kPart = 10;            // To call a copy or a fold.
 constexpr double kCrossingByte = 0.08;  // Whose cache line comes from another core.
 constexpr double kLocalByte = 0.04;
 
+// A pipeline stops only when a sender is this far ahead.
+constexpr double kChunksInFlight = 4;
+
 double busy_time(const Load& load, Traffic traffic, double chunks) {
   const double sent_byte = traffic == Traffic::kSwapped ? kLocalByte : kCrossingByte;
   return chunks * (load.messages * kMessage + load.parts * kPart) + load.sent * sent_byte +
@@ -30,7 +33,8 @@ Offer price(const Problem& problem, const Work& work) {
     longest += work.hops * std::min(work.part_bytes, work.chunk_bytes) * kCrossingByte;
   }
   const double busy = std::max(longest, crowd * busy_time(work.mean, work.traffic, chunks));
-  const double waits = work.flow == Flow::kLockstep ? work.hops * chunks : work.hops + chunks - 1;
+  const double waits = work.flow == Flow::kLockstep ? work.hops * chunks
+                                                    : work.hops + (chunks - 1) / kChunksInFlight;
   const double wait = topology.is_crowded() ? crowd * kSwitch : kHop;
   return {.nanoseconds = busy + waits * wait, .chunk_bytes = work.chunk_bytes};
 }

@@ -62,6 +62,9 @@ Offer offer(const Problem& problem) {
                      .received = 2 * share,
                      .local = bytes / ranks}};
   if (problem.collective == Collective::kReduce) {
+    // Results stream to the root, and find no message to overwrite if its input was lent.
+    work.flow = Flow::kRelayed;
+    work.traffic = Traffic::kOneWay;
     work.busiest.messages = links + owners - 1;
     work.busiest.sent = bytes - slice;
     work.mean.messages = 2 * owners;
