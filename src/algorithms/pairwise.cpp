@@ -33,16 +33,17 @@ void all_to_all(Builder& builder, const Problem& problem, const Blocks& blocks) 
 
 Offer offer(const Problem& problem) {
   const int others = problem.topology.ranks - 1;
-  const double block = problem.bytes;
+  const double moved = static_cast<double>(problem.bytes) * others;
+  const Load load{.messages = 2.0 * others,
+                  .sent = moved,
+                  .received = moved,
+                  .local = static_cast<double>(problem.bytes)};
   return price(problem, {.flow = Flow::kLockstep,
                          .traffic = Traffic::kSwapped,
                          .hops = others,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_chunk(problem, 1),
-                         .busiest = {.messages = 2.0 * others,
-                                     .sent = others * block,
-                                     .received = others * block,
-                                     .local = block}});
+                         .busiest = load});
 }
 
 constexpr const char* kName = "pairwise";
