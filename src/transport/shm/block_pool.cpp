@@ -6,7 +6,8 @@ namespace rf::transport::shm {
 namespace {
 
 // A recall costs a cache miss for each reader, and a block is slow to write until it has left its
-// readers' caches. But reusing blocks keeps few of them in play.
+// reader's cache. But reusing blocks keeps few of them in play, which matters more if many ranks
+// must map and cache each. So a loan to several readers counts once for each of its pages.
 constexpr size_t kLoansPerRecall = 8;
 
 }  // namespace
@@ -35,9 +36,9 @@ bool BlockPool::can_lend(Lane lane, size_t blocks, std::span<const int> peers) {
          std::ranges::find_first_of(lent.readers, peers, {}, &Reader::peer) == lent.readers.end();
 }
 
-uint32_t BlockPool::lend(Lane lane) {
+uint32_t BlockPool::lend(Lane lane, size_t bytes, size_t readers) {
   ++loans(lane).outstanding;
-  ++loans(lane).since_recall;
+  loans(lane).since_recall += readers == 1 ? 1 : std::max<size_t>(1, bytes / kPageBytes);
   return take();
 }
 

@@ -36,7 +36,7 @@ class BlockPool {
   [[nodiscard]] bool can_lend(Lane lane, size_t blocks, std::span<const int> peers);
 
   // Each reader must then be added, before the next loan's are.
-  [[nodiscard]] uint32_t lend(Lane lane);
+  [[nodiscard]] uint32_t lend(Lane lane, size_t bytes, size_t readers);
   // writer has just written the header of the message in block.
   void add_reader(Lane lane, uint32_t block, int peer, RingWriter& writer) {
     loans(lane).readers.push_back({&writer, writer.position, block, peer});

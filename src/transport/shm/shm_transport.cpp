@@ -219,15 +219,15 @@ class ShmTransport final : public Transport {
       return {pool_.find_debtor(message.lane, peers), 0};
     }
     if (shared) {
-      const uint32_t block = pool_.lend(message.lane);
+      const uint32_t block = pool_.lend(message.lane, message.bytes, peers.size());
       for (const int peer : peers) peers_[peer].reserved_note = block;
       buffers[0] = block_at(block);
       return {kNoPeer, 1, true};
     }
     for (const int peer : peers) {
       if (!one_copy) keep_peeked_gift(message.lane, peer);
-      const uint32_t note =
-          pool_.can_give(peer) ? pool_.give(peer) | kGiftBit : pool_.lend(message.lane);
+      const uint32_t note = pool_.can_give(peer) ? pool_.give(peer) | kGiftBit
+                                                 : pool_.lend(message.lane, message.bytes, 1);
       peers_[peer].reserved_note = note;
       *buffers++ = block_at(note & ~kGiftBit);
     }
