@@ -18,8 +18,11 @@ Planner::Planner(int rank, const algorithms::Topology& topology, const Settings&
     : rank_(rank), topology_(topology), policy_(settings), blocks_(rank, topology.ranks) {
   // A world of one opens nothing, not even the files that describe the cache.
   const size_t cache_bytes = topology.ranks == 1 ? kTypicalCacheBytes : cache_sizes().last_level;
-  // Staging, the program and other programs need the rest of the cache.
-  cache_share_bytes_ = std::max(cache_bytes / 2 / static_cast<size_t>(topology.ranks), kMiB);
+  // The program and other programs need the rest of the cache.
+  const auto ranks = static_cast<size_t>(topology.ranks);
+  const size_t share = cache_bytes / 8 * 5 / ranks;
+  const size_t staging = ranks * topology.max_message_bytes;
+  cache_share_bytes_ = std::max(share, staging + kMiB) - staging;
 }
 
 void Planner::prepare(const CollectiveCall& call, const rf_call_options& options,
