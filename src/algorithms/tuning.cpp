@@ -43,8 +43,10 @@ size_t choose_slice_bytes(const Problem& problem) {
 
 size_t choose_chunk_bytes(const Problem& problem) {
   const Topology& topology = problem.topology;
-  // A fold reads a chunk from every rank at once. A copy takes them one by one.
-  const size_t sharers = is_reduction(problem.collective) ? topology.ranks : 1;
+  // A fold reads a chunk from every rank at once, and an all_to_all stages one for each.
+  const bool is_wide =
+      is_reduction(problem.collective) || problem.collective == Collective::kAllToAll;
+  const size_t sharers = is_wide ? topology.ranks : 1;
   size_t chunk = limit_chunk(kRoundBytes / sharers, topology);
   if (has_root(problem.collective) && !is_uneven(problem.collective)) {
     chunk = std::min(chunk, choose_one_way_chunk_bytes(problem.bytes, topology));
