@@ -28,11 +28,15 @@ if(RANKFOLD_SANITIZE)
   add_link_options(-fsanitize=${RANKFOLD_SANITIZE})
 endif()
 
-# rankfold_layer(NAME SOURCES files... [USES targets...]) makes the static library rankfold_NAME.
+# rankfold_layer(NAME SOURCES files... [USES targets...] [OWN_FLAGS]) makes the static library
+# rankfold_NAME. Layers share a precompiled header, but for those with flags that it depends on.
 function(rankfold_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer OWN_FLAGS "" "SOURCES;USES")
   add_library(rankfold_${name} STATIC ${layer_SOURCES})
   target_include_directories(rankfold_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src
                                                      ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(rankfold_${name} PUBLIC ${layer_USES})
+  if(NOT layer_OWN_FLAGS)
+    target_precompile_headers(rankfold_${name} REUSE_FROM layer_header)
+  endif()
 endfunction()

@@ -1,3 +1,11 @@
+# Reading these is a quarter of the time that a file takes. The lint preset does without, and so
+# still finds a missing include.
+file(CONFIGURE OUTPUT layer_header.cpp CONTENT "")
+add_library(layer_header OBJECT ${CMAKE_CURRENT_BINARY_DIR}/layer_header.cpp)
+target_link_libraries(layer_header PRIVATE fmt::fmt)
+target_precompile_headers(layer_header PRIVATE <algorithm> <array> <atomic> <chrono> <functional>
+                          <memory> <mutex> <optional> <span> <string> <vector> <fmt/format.h>)
+
 add_subdirectory(base)
 add_subdirectory(os)
 add_subdirectory(kernels)

@@ -19,9 +19,12 @@ rankfold_test_code(test_header)
 target_link_libraries(test_header PRIVATE GTest::gmock)
 target_precompile_headers(test_header PRIVATE <gmock/gmock.h> <gtest/gtest.h> <chrono> <thread>)
 
+# All that ThreadSanitizer needs.
+add_custom_target(threaded_tests)
+
 # rankfold_test(NAME SOURCES files... [USES targets...] [LABEL labels...] [TIMEOUT seconds]
 # [OPTIMISED]) makes the GoogleTest program NAME and registers each of its tests, with a time limit.
-# NAME is always a label. CMakePresets.json says which other labels the sanitizers leave out. Tests
+# NAME is always a label. CMakePresets.json says which other labels the sanitizers look at. Tests
 # with the label large never run at the same time. OPTIMISED is for tests with long loops.
 function(rankfold_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "OPTIMISED" "TIMEOUT" "LABEL;SOURCES;USES")
@@ -39,6 +42,9 @@ function(rankfold_test name)
   set(properties TIMEOUT ${test_TIMEOUT})
   if("large" IN_LIST test_LABEL)
     list(APPEND properties RESOURCE_LOCK memory)
+  endif()
+  if("threads" IN_LIST test_LABEL)
+    add_dependencies(threaded_tests ${name})
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES ${properties})

@@ -3,6 +3,7 @@ add_library(rankfold SHARED boundary.cpp collectives.cpp communicators.cpp memor
 add_library(rankfold::rankfold ALIAS rankfold)
 target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(rankfold PRIVATE rankfold_comm rankfold_ops)
+target_precompile_headers(rankfold REUSE_FROM layer_header)
 
 # The library is never unloaded, since its thread may still be running.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

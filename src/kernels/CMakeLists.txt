@@ -34,7 +34,7 @@ endforeach()
 
 rankfold_layer(kernels SOURCES fold.cpp reduction.cpp scale.cpp targets.cpp user_fold.cpp
                                simd/passes.cpp indexed/kernel_list.cpp
-                       USES rankfold_base)
+                       USES rankfold_base OWN_FLAGS)
 
 # Highway's headers without its library; targets.cpp says why.
 target_include_directories(rankfold_kernels SYSTEM PRIVATE

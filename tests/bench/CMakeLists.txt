@@ -1,4 +1,4 @@
-rankfold_test(bench_test SOURCES fence_test.cpp measure_test.cpp plan_test.cpp
+rankfold_test(bench_test LABEL threads SOURCES fence_test.cpp measure_test.cpp plan_test.cpp
               USES rankfold_tool_bench Threads::Threads)
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)

@@ -1,4 +1,4 @@
-rankfold_test(unit_tests LABEL unit USES rankfold_comm
+rankfold_test(unit_tests LABEL unit threads USES rankfold_comm
               SOURCES cpu_quota_test.cpp handshake_test.cpp store_chooser_test.cpp
                       transport_test.cpp unique_id_test.cpp)
 rankfold_test(warm_call_test LABEL unit USES rankfold SOURCES warm_call_test.cpp)
