@@ -263,8 +263,8 @@ RF_API rf_status rf_mem_free(void* memory);
 typedef struct rf_request rf_request;
 
 /* Runs once when a request ends, on whichever thread ends it: possibly the caller's, before the
- * call has returned. rf_last_error() explains a failure. It may make further calls, but other
- * requests of this process may stand still until it returns. */
+ * call has returned. rf_last_error() explains a failure. It may make further calls, which should be
+ * non-blocking: other requests of this process may stand still until it returns. */
 typedef void (*rf_completion_callback)(void* context, rf_status status);
 
 /* Sets *out_done, and returns the request's status if that is non-zero. Never waits for a rank. */
@@ -294,8 +294,8 @@ typedef struct rf_group_options {
  * own. So sends and receives need no safe order, one thread can drive several ranks, and small
  * collectives share one wait. Ranks need not group their calls alike.
  *
- * The creations, splits and dups of a group run side by side, and set their out_comm before
- * rf_group_end returns. Only the outermost rf_group_end takes options. */
+ * A group may instead hold creations, splits and dups. They run side by side, and set their
+ * out_comm before rf_group_end returns. Only the outermost rf_group_end takes options. */
 RF_API rf_status rf_group_start(void);
 RF_API rf_status rf_group_end(const rf_group_options* options);
 
@@ -386,7 +386,7 @@ RF_API rf_status rf_permute(rf_comm* comm, const void* send, void* recv, size_t 
 
 /* In the calls below each rank's block has a count of its own, and arrays have one entry for each
  * rank. Offsets are in elements, and NULL puts the blocks end to end. Blocks of recv must not
- * overlap. A sender and its receiver that disagree on a count get RF_ERROR_MISMATCH. */
+ * overlap. A receiver whose count differs from its sender's gets RF_ERROR_MISMATCH. */
 
 /* In place: send is this rank's block of recv. */
 RF_API rf_status rf_all_gather_v(rf_comm* comm, const void* send, size_t send_count, void* recv,

@@ -18,9 +18,6 @@ inline constexpr int kMaxThreads = 256;
 enum class TransportChoice : uint8_t { kAuto, kShm };
 inline constexpr std::array kTransportNames = {"auto", "shm"};
 
-enum class Algorithm : uint8_t { kAuto, kOneShot, kTwoShot };
-inline constexpr std::array kAlgorithmNames = {"auto", "one_shot", "two_shot"};
-
 enum class Protocol : uint8_t { kAuto, kLl, kLl128, kSimple, kDirect };
 inline constexpr std::array kProtocolNames = {"auto", "ll", "ll128", "simple", "direct"};
 

@@ -1,1 +1,2 @@
-rankfold_test(cpp_api_test LABEL threads SOURCES communicator_test.cpp USES rankfold Threads::Threads)
+rankfold_test(cpp_api_test LABEL threads SOURCES communicator_test.cpp
+              USES rankfold Threads::Threads)
