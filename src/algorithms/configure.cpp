@@ -16,7 +16,8 @@ std::shared_ptr<const Tuning> load_unless_empty(std::string_view path, std::stri
 
 Settings configure(const rf_comm_options& options) {
   Settings settings = read_settings();
-  if (const std::string_view list = environment_value("RANKFOLD_ALGORITHM"); !list.empty()) {
+  const std::string_view list = environment_value("RANKFOLD_ALGORITHM");
+  if (options.algorithm == nullptr && !list.empty()) {
     const Wishes wishes(list, "RANKFOLD_ALGORITHM");
     settings.algorithm = wishes.text();
     settings.relaxed = wishes.says_relaxed();

@@ -37,17 +37,17 @@ Trace::~Trace() {
 }
 
 void Trace::add_track(int rank) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (tracks_.contains(rank)) return;
   // Another process may have a rank of this number, in a communicator of its own.
   Track track{kIdsPerTrack * (1 + file_->claim_number(rank, kMaxRanks)), {}};
   add_lane(rank, track);
   tracks_.emplace(rank, std::move(track));
-  write_events();
+  write_events(lock);
 }
 
 void Trace::add_slice(int rank, const Slice& slice) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   Track& track = tracks_.at(rank);
   const size_t lane = choose_lane(rank, track, slice.interval.start);
   const int id = track.first_id + static_cast<int>(lane);
@@ -73,7 +73,7 @@ void Trace::add_slice(int rank, const Slice& slice) {
   } catch (const std::bad_alloc&) {
     events_.resize(whole_events);
   }
-  if (events_.size() >= kMostBytesHeld) write_events();
+  if (events_.size() >= kMostBytesHeld) write_events(lock);
 }
 
 size_t Trace::choose_lane(int rank, Track& track, Clock::time_point start) {
@@ -105,35 +105,41 @@ void Trace::begin_event(int id, engine::Interval interval) {
 }
 
 void Trace::flush() {
-  const std::scoped_lock lock(mutex_);
-  write_events();
+  std::unique_lock lock(mutex_);
+  write_events(lock);
 }
 
 void Trace::flush_at_exit() {
-  if (const std::unique_lock lock = lock_at_exit(mutex_)) write_events();
+  std::unique_lock lock = lock_at_exit(mutex_);
+  if (lock && lock_at_exit(file_mutex_)) write_events(lock);
 }
 
 // A full disk costs events, and not the job.
-void Trace::write_events() {
-  if (events_.empty()) return;
+void Trace::write_events(std::unique_lock<std::mutex>& lock) {
   const NoCancellation no_cancellation;
+  std::unique_lock file_lock(file_mutex_);
+  if (events_.empty()) return;
+  const std::string events = std::exchange(events_, {});
+  const int rank = tracks_.begin()->first;
+  // A stopped process may hold the file for seconds, and calls must go on meanwhile.
+  lock.unlock();
   try {
-    file_->append(events_);
+    file_->append(events);
   } catch (const std::exception& error) {
     if (!std::exchange(has_lost_events_, true)) {
-      print_for_rank(tracks_.begin()->first,
-                     fmt::format("the trace is incomplete: {}", error.what()));
+      print_for_rank(rank, fmt::format("the trace is incomplete: {}", error.what()));
     }
   }
-  events_.clear();
+  file_lock.unlock();
+  lock.lock();
 }
 
 void Trace::write_now_and_then() {
   std::unique_lock lock(mutex_);
   while (!stop_requested_.wait_for(lock, kWriteInterval, [&] { return stopping_; })) {
-    write_events();
+    write_events(lock);
   }
-  write_events();
+  write_events(lock);
 }
 
 }  // namespace rf::observe

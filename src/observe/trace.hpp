@@ -53,7 +53,7 @@ class Trace {
   [[nodiscard]] size_t choose_lane(int rank, Track& track, Clock::time_point start);
   void add_lane(int rank, Track& track);
   void begin_event(int id, engine::Interval interval);
-  void write_events();
+  void write_events(std::unique_lock<std::mutex>& lock);
   void write_now_and_then();
 
   std::shared_ptr<const TraceFile> file_;
@@ -61,8 +61,9 @@ class Trace {
   std::condition_variable stop_requested_;
   std::map<int, Track> tracks_;
   std::string events_;
-  bool has_lost_events_ = false;
   bool stopping_ = false;
+  std::mutex file_mutex_;  // Taken after mutex_. It guards the next.
+  bool has_lost_events_ = false;
   std::thread writer_;
 };
 

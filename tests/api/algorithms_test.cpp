@@ -235,6 +235,10 @@ TEST(Relaxed, ChangesTheRoundingButAllRanksStillGetTheSameBits) {
     const ScopedVariable variable("RANKFOLD_ALGORITHM",
                                   ("relaxed," + std::string(algorithm)).c_str());
     EXPECT_TRUE(sums_under(with_timeout()) == sums) << algorithm;
+    // The option replaces all of the variable.
+    run_ranks(2, with_settings(algorithm, nullptr), [](Rank& self) {
+      expect_refused(self.comm, {kAllReduce, 4, RF_F32}, {"canonical"});
+    });
   }
 }
 

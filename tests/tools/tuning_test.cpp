@@ -153,6 +153,12 @@ TEST(Tune, UpdatesAFileWhereItLies) {
               ElementsAre("0", "2", "640", "before file link"));
 }
 
+TEST(Tune, MakesTheFileThatADanglingLinkNames) {
+  EXPECT_EQ(output_of(kInFolder + "ln -s new link\n" + kQuickTune +
+                      "barrier -n 2 -o link >/dev/null && readlink link && grep -c barrier new"),
+            "new\n1\n");
+}
+
 TEST(Tune, LeavesTheFileAloneWhenItFails) {
   const auto expect_unharmed = [](const std::string& before, const std::string& during,
                                   const char* phrase) {

@@ -89,8 +89,12 @@ void replace(std::vector<TuningRule>& rules, const std::vector<TuningRule>& fres
     return is_kin(rule) && rule.min_bytes.value_or(0) >= fresh.front().min_bytes.value_or(0) &&
            rule.max_bytes.value_or(UINT64_MAX) <= fresh.back().max_bytes.value_or(UINT64_MAX);
   };
-  const auto kin = std::ranges::find_if(rules, is_kin);
-  const ptrdiff_t place = kin == rules.end() ? 0 : kin - rules.begin();
+  // A rule that leaves a field open would hide the new ones too.
+  const auto is_rival = [&](const TuningRule& rule) {
+    return rule.collective == fresh[0].collective && (!rule.ranks || rule.ranks == fresh[0].ranks);
+  };
+  const auto rival = std::ranges::find_if(rules, is_rival);
+  const ptrdiff_t place = rival == rules.end() ? 0 : rival - rules.begin();
   std::erase_if(rules, is_hidden);
   rules.insert(rules.begin() + place, fresh.begin(), fresh.end());
 }

@@ -14,14 +14,23 @@
 namespace rf::tune {
 namespace {
 
+// A link stays, and the file that it names is replaced or made.
+std::filesystem::path follow_links(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code no_link;
+  for (int links = 0; links < kMostLinks; ++links) {
+    const std::filesystem::path next = std::filesystem::read_symlink(path, no_link);
+    if (no_link) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
 // A new file beside the target, which takes its place or vanishes.
 class Draft {
  public:
-  explicit Draft(const std::string& target) : target_(target) {
-    std::error_code absent;
-    // A link stays, and the file that it names is replaced.
-    if (const auto real = std::filesystem::canonical(target, absent); !absent) target_ = real;
-    if (!absent && access(target_.c_str(), W_OK) != 0) fail();
+  explicit Draft(const std::string& target) : target_(follow_links(target)) {
+    if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT) fail();
     path_ = fmt::format("{}.{}.tmp", target_, getpid());
     file_ = os::Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (!file_) fail();
