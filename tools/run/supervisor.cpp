@@ -169,6 +169,9 @@ class Supervisor {
     // Once the job is ending, the ranks that follow are no news.
     const bool ending = kill_at_ != kNever;
     const bool came_first = signal != 0 && 128 + signal != status_ && suspects_.contains(pid);
+    // A rank that has lost a peer exits, or aborts on the exception. The search comes before the
+    // message, which may prompt somebody to kill the others.
+    if (status_ == 0 && !ending && (signal == 0 || signal == SIGABRT)) find_suspects();
     if (!quiet_ && (status_ == 0 || !ending || came_first)) {
       output_.say(fmt::format("rank {} (pid {}) {}{}", rank, pid, describe_end(wait_status),
                               came_first ? "; this counts as the first failure" : ""),
@@ -178,8 +181,6 @@ class Supervisor {
       suspects_.clear();
       status_ = 128 + signal;
     }
-    // A rank that has lost a peer exits, or aborts on the exception.
-    if (status_ == 0 && !ending && (signal == 0 || signal == SIGABRT)) find_suspects();
     fail(signal != 0 ? 128 + signal : WEXITSTATUS(wait_status));
     if (!options_.keep_going && !ending) terminate_within(kTimeToReport);
   }
