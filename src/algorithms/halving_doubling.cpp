@@ -124,7 +124,8 @@ Offer offer(const Problem& problem) {
   const int top = top_distance(ranks);
   Load busiest = mean;
   if (ranks > 1 && ranks != 2 * top) {
-    busiest.messages += phases * (top / (ranks - top));
+    const int served = top / (ranks - top);
+    busiest.messages += phases * served;
     busiest.sent += partials / 2;
     busiest.received += (moved - partials) / 2;
   }

@@ -45,6 +45,7 @@ TEST(Backlog, SenderWaitsOnceTooMuchHasBeenSetAside) {
   constexpr size_t kBytes = 128 * kKiB;
   run_ranks(2, [&](Rank& self) {
     std::vector<std::vector<char>> data;
+    data.reserve(kMessages);
     for (int index = 0; index < kMessages; ++index) {
       data.emplace_back(index + 1 < kMessages ? kBytes : 0, self.rank * index);
     }

@@ -244,7 +244,8 @@ TEST_P(SharedBuffersOfProcesses, AreApartNeedFewDescriptorsAndGoBackToTheSystem)
 }
 
 TEST_P(SharedBuffers, BadArgumentsAreNamed) {
-  void* memory = &memory;
+  int unset = 0;
+  void* memory = &unset;
   expect_ok(rf_mem_alloc(0, nullptr, &memory));
   EXPECT_EQ(memory, nullptr);
   expect_ok(rf_mem_free(nullptr));
