@@ -9,6 +9,8 @@ from .cells import Cell
 from .contenders import RANKFOLD
 
 FENCE_TOLERANCE = 1.5
+# That each side needs in one state of the machine, for its other rounds to be left out.
+FEWEST_LIKE_ROUNDS = 2
 
 
 @dataclass
@@ -30,6 +32,27 @@ class CellTimes:
             return -len(self.rounds[name]), statistics.median(self.rounds[name])
 
         return min((name for name in self.rounds if name != RANKFOLD), key=standing, default=None)
+
+    def in_state(self, fence_ns: float) -> "CellTimes":
+        """The rounds whose fence took that long or a little longer, of those that have enough."""
+        like = CellTimes()
+        for name, fences in self.fence_ns.items():
+            pairs = zip(self.rounds[name], fences, strict=False)
+            times = [time for time, fence in pairs if 1 <= fence / fence_ns <= FENCE_TOLERANCE]
+            if len(times) >= FEWEST_LIKE_ROUNDS:
+                like.rounds[name] = times
+        return like
+
+
+def in_commonest_state(ours: CellTimes, theirs: CellTimes, peer: str) -> list[CellTimes]:
+    """Both, in the state of the machine that rankfold and peer have most rounds in; or none."""
+
+    def overlap(pair: list[CellTimes]) -> int:
+        return min(len(pair[0].rounds.get(RANKFOLD, [])), len(pair[1].rounds.get(peer, [])))
+
+    fences = sorted(ours.fence_ns.get(RANKFOLD, []) + theirs.fence_ns.get(peer, []))
+    pairs = ([ours.in_state(fence), theirs.in_state(fence)] for fence in fences)
+    return max(filter(overlap, pairs), key=overlap, default=[])
 
 
 def saw_different_machines(ours: CellTimes, theirs: CellTimes, peer: str) -> bool:

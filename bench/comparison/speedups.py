@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .cells import COLLECTIVES, Cell
 from .contenders import RANKFOLD
-from .results import Results, saw_different_machines
+from .results import Results, in_commonest_state, saw_different_machines
 
 
 @dataclass(frozen=True)
@@ -61,5 +61,9 @@ def _compare(results: Results, own_cell: Cell, peers_cell: Cell) -> Speedup:
     peer = theirs.best_peer()
     if peer is None:
         return Speedup(ours.median(RANKFOLD), None, None, False)
+    if pair := in_commonest_state(ours, theirs, peer):
+        ours, theirs = pair
+        rivals = (name for name in theirs.rounds if name != RANKFOLD)
+        peer = min(rivals, key=lambda name: theirs.median(name) or 0)
     is_doubtful = saw_different_machines(ours, theirs, peer)
     return Speedup(ours.median(RANKFOLD), theirs.median(peer), peer, is_doubtful)

@@ -88,8 +88,8 @@ enum {
   RF_COMPLEX64 = 16,  /* Two f32: real, then imaginary. */
   RF_COMPLEX128 = 17, /* Two f64. */
   RF_BYTE = 18,       /* For calls that only copy, and for user ops. */
-  /* For RF_MINLOC and RF_MAXLOC: a C struct of a value and then an index. Padding comes out as 0.
-   */
+  /* For RF_MINLOC and RF_MAXLOC: a C struct of a value and then an index.
+   * Padding comes out as 0. */
   RF_F32_I32 = 19,
   RF_F64_I32 = 20,
   RF_I16_I32 = 21,

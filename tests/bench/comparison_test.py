@@ -141,6 +141,19 @@ class Comparison(unittest.TestCase):
         self.assertEqual(report(200).count("again"), 1)
         self.assertNotIn("again", report(90))
 
+    def test_only_rounds_in_the_same_state_of_the_machine_are_compared(self) -> None:
+        times = CellTimes(
+            rounds={RANKFOLD: [1, 4, 4, 4, 1], "mpi": [3, 3, 3, 9, 3], "rare": [2, 2]},
+            fence_ns={
+                RANKFOLD: [80, 170, 170, 170, 85],
+                "mpi": [90, 80, 85, 170, 90],
+                "rare": [80, 90],
+            },
+        )
+        report = render(Results(cells={SMALL: times}), markdown=True)
+        self.assertIn("= 2.00", report)
+        self.assertNotIn("again", report)
+
     def test_a_job_that_hangs_is_stopped(self) -> None:
         with mock.patch.object(launch, "START_LIMIT_SECONDS", 0.1):
             outcome = launch.launch(script("stuck", "import time; time.sleep(600)"), [], BUDGET)
