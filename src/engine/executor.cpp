@@ -79,8 +79,6 @@ bool Executor::try_lend(const Task& task, const Step& step, Chunk chunk) {
   const Schedule& schedule = task.plan->schedule;
   const Part& part = schedule.parts[step.parts.first];
   if (!stays_unchanged(task, part.source)) return false;
-  // A lender that fails takes its memory back, and a user's function may not survive torn elements.
-  if (task.plan->signature.op() == RF_USER) return false;
   const bool is_all_final = part.source.region == Region::kInput;
   const Loan loan{
       {locate(task, part.source, chunk), is_all_final ? part.bytes - chunk.offset : chunk.bytes},
