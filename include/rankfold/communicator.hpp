@@ -26,11 +26,16 @@ namespace rankfold {
 // Names one communicator, and is the secret that admits a rank to it. Copy it as bytes.
 using UniqueId = rf_unique_id;
 
-[[nodiscard]] inline UniqueId make_unique_id() {
+// With the name or address of an interface, or with RANKFOLD_INTERFACE, it is good on other hosts.
+[[nodiscard]] inline UniqueId make_unique_id(const std::string& network_interface = {}) {
+  const rf_unique_id_options options{sizeof(options), detail::unless_empty(network_interface)};
   UniqueId id{};
-  detail::check(rf_get_unique_id(nullptr, &id), nullptr);
+  detail::check(rf_get_unique_id(&options, &id), nullptr);
   return id;
 }
+
+// Its pointers are valid until the communicator is destroyed.
+using RankInfo = rf_rank_info;
 
 // For permute: {source, target}.
 using RankPair = rf_rank_pair;
@@ -38,7 +43,7 @@ using RankPair = rf_rank_pair;
 // As the target or source of send_recv: leaves that half out.
 inline constexpr int kNoRank = RF_NO_RANK;
 
-// Calls that fail throw Error. Only abort, error, rank and size may overlap another call.
+// Calls that fail throw Error. Only abort and the const functions may overlap another call.
 class Communicator {
  public:
   // Empty, as after a move: every call on it is refused.
@@ -58,7 +63,7 @@ class Communicator {
           return rf_comm_create(&id, rank, size, c_options, out);
         })) {}
 
-  // Joins the job that `rankfold run` started. Without a launcher, makes a world of one.
+  // Joins the job that a launcher started. Without one, makes a world of one.
   [[nodiscard]] static Communicator from_env(const CommOptions& options = {}) {
     return Communicator().create(options, rf_comm_create_from_env);
   }
@@ -91,6 +96,13 @@ class Communicator {
 
   [[nodiscard]] int rank() const noexcept { return rf_comm_rank(get()); }
   [[nodiscard]] int size() const noexcept { return rf_comm_size(get()); }
+
+  // Where a rank is: `comm.split(comm.rank_info(comm.rank()).host)` gives the ranks of this host.
+  [[nodiscard]] RankInfo rank_info(int of_rank) const {
+    RankInfo info{};
+    detail::check(rf_comm_get_rank_info(get(), of_rank, &info), nullptr);
+    return info;
+  }
 
   // The error that ended this communicator, if one has.
   [[nodiscard]] std::optional<Error> error() const { return detail::error_of(get()); }

@@ -74,6 +74,11 @@ struct CommOptions {
   std::string tuning_file{};
   // Float sums and products may be folded in another order than the canonical one.
   bool relaxed = false;
+  // Not for a split or a dup. Defaults: RANKFOLD_TRANSPORT, RANKFOLD_INTERFACE,
+  // RANKFOLD_HOST_LABEL.
+  std::string transport{};
+  std::string network_interface{};
+  std::string host_label{};
 };
 
 struct ShrinkOptions {
@@ -112,6 +117,10 @@ inline rf_shrink_options to_c(const ShrinkOptions& options) noexcept {
   return c_options;
 }
 
+inline const char* unless_empty(const std::string& text) noexcept {
+  return text.empty() ? nullptr : text.c_str();
+}
+
 inline int call_on_wait(void* on_wait) noexcept {
   try {
     return (*static_cast<std::function<bool()>*>(on_wait))() ? 1 : 0;
@@ -123,9 +132,12 @@ inline int call_on_wait(void* on_wait) noexcept {
 // on_wait is null, or a copy of the option that lives as long as the communicator.
 inline rf_comm_options to_c(const CommOptions& options, std::function<bool()>* on_wait) noexcept {
   auto c_options = with_timeout<rf_comm_options>(options.timeout);
-  if (!options.algorithm.empty()) c_options.algorithm = options.algorithm.c_str();
-  if (!options.protocol.empty()) c_options.protocol = options.protocol.c_str();
-  if (!options.tuning_file.empty()) c_options.tuning_file = options.tuning_file.c_str();
+  c_options.algorithm = unless_empty(options.algorithm);
+  c_options.protocol = unless_empty(options.protocol);
+  c_options.tuning_file = unless_empty(options.tuning_file);
+  c_options.transport = unless_empty(options.transport);
+  c_options.network_interface = unless_empty(options.network_interface);
+  c_options.host_label = unless_empty(options.host_label);
   c_options.relaxed = options.relaxed ? 1 : 0;
   if (on_wait != nullptr) c_options.on_wait = call_on_wait;
   c_options.on_wait_context = on_wait;

@@ -5,8 +5,8 @@
  * - A function that can fail returns an rf_status. rf_last_error() then says why.
  * - Options may be NULL. Otherwise they start with their own size, and zero means the default in
  *   every field. Non-zero bytes beyond the fields that this version knows are an error.
- * - A communicator serves one call at a time. Only rf_comm_abort, rf_comm_get_error, rf_comm_rank,
- *   rf_comm_size, rf_request_test and rf_request_wait may overlap another call on it. Different
+ * - A communicator serves one call at a time. Only rf_comm_abort, the functions that take it as
+ *   const, rf_request_test and rf_request_wait may overlap another call on it. Different
  *   communicators may be used from different threads at once.
  * - Counts are in elements. Buffers need no alignment, and may be NULL when the count is 0.
  *
@@ -37,7 +37,7 @@ enum {
   RF_ERROR_INVALID_ARGUMENT = 1,
   /* Ranks disagree about a call, or a send and its receive disagree. */
   RF_ERROR_MISMATCH = 2,
-  /* A rank exited, was killed, or left before making this call. */
+  /* A rank exited, was killed, is cut off, or left before making this call. */
   RF_ERROR_PEER_LOST = 3,
   /* A rank did not arrive in time. */
   RF_ERROR_TIMEOUT = 4,
@@ -149,6 +149,10 @@ typedef struct rf_unique_id {
 
 typedef struct rf_unique_id_options {
   size_t struct_size;
+  /* The name or address of the interface through which other hosts reach this process, which then
+   * listens there for as long as it lives. Default: RANKFOLD_INTERFACE. Without either, or with "",
+   * the id is good on this host only. */
+  const char* network_interface;
 } rf_unique_id_options;
 
 /* Runs on the waiting thread, every 1 to 4 milliseconds, while a call waits for another rank. It
@@ -160,7 +164,8 @@ typedef struct rf_comm_options {
   /* How long creation, and each call, may wait without progress. Default: RANKFOLD_TIMEOUT. */
   double timeout_seconds;
   /* "auto", or a list that forces and excludes algorithms, such as "all_reduce:ring,^bruck".
-   * Default: RANKFOLD_ALGORITHM. The same on every rank, as are the next and the last two. */
+   * Default: RANKFOLD_ALGORITHM. The same on every rank, as are protocol, tuning_file, relaxed and
+   * transport. */
   const char* algorithm;
   /* "auto", "ll", "ll128", "simple" or "direct". Default: RANKFOLD_PROTOCOL. */
   const char* protocol;
@@ -171,6 +176,16 @@ typedef struct rf_comm_options {
   /* Non-zero: float sums and products may be folded in another order than the canonical one. */
   int32_t relaxed;
   int32_t reserved;
+  /* The rest is not for a split or a dup, which keep their parent's network. */
+  /* "auto" or "shm,tcp": shared memory within a host, and TCP between hosts. Or "shm,ucx"; or
+   * "shm", "tcp" or "ucx" alone. Default: RANKFOLD_TRANSPORT. */
+  const char* transport;
+  /* The name or address of the interface on which this rank listens in a job that spans hosts.
+   * Default: RANKFOLD_INTERFACE, or else the one that routes to the rendezvous. */
+  const char* network_interface;
+  /* Ranks with different labels act as if on different hosts, so that one machine can stand in for
+   * a cluster. All ranks have a label, or none. Default: RANKFOLD_HOST_LABEL. */
+  const char* host_label;
 } rf_comm_options;
 
 typedef struct rf_shrink_options {
@@ -196,7 +211,18 @@ typedef struct rf_error_info {
   uint64_t reserved[4]; /* Set to 0. */
 } rf_error_info;
 
-/* Makes an id for rf_comm_create. One rank makes it and hands it to the others on this host. */
+/* Where a rank is, as seen by the caller. The pointers are valid until the communicator is
+ * destroyed. */
+typedef struct rf_rank_info {
+  /* Ranks that share memory have the same host. Hosts count from 0, in the order of their ranks. */
+  int32_t host;
+  int32_t host_count;
+  const char* transport; /* What reaches it: "self", "shm", "tcp" or "ucx". */
+  const char* address;   /* Where it listens, such as "10.0.0.2:41873"; "" on a single host. */
+  uint64_t reserved[4];  /* Set to 0. */
+} rf_rank_info;
+
+/* Makes an id for rf_comm_create. One process makes it and hands it to all ranks. */
 RF_API rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* out_id);
 
 /* Joins the communicator that id names, and returns once all size ranks have. Ranks may be
@@ -204,9 +230,8 @@ RF_API rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique
 RF_API rf_status rf_comm_create(const rf_unique_id* id, int rank, int size,
                                 const rf_comm_options* options, rf_comm** out_comm);
 
-/* Joins the job that `rankfold run` started. Without a launcher, makes a world of one; under any
- * other launcher, returns RF_ERROR_UNSUPPORTED. Repeated calls pair in order and must not overlap.
- */
+/* Joins the job that `rankfold run`, torchrun, mpirun, mpiexec or srun started. Without a launcher,
+ * makes a world of one. Repeated calls pair in order and must not overlap. */
 RF_API rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_comm);
 
 /* A collective. Ranks that pass the same color get one new communicator, in which they are ordered
@@ -235,13 +260,16 @@ RF_API rf_status rf_comm_get_error(const rf_comm* comm, rf_error_info* out_info)
  * may follow. */
 RF_API rf_status rf_comm_finalize(rf_comm* comm);
 
-/* Frees the communicator without waiting. What its finished calls sent is still delivered; requests
- * under way end with RF_ERROR_ABORTED. NULL is ignored. */
+/* Frees the communicator without waiting for any rank's calls. What its finished calls sent is
+ * still delivered; requests under way end with RF_ERROR_ABORTED. It gives other hosts up to 2 s to
+ * take that over. NULL is ignored. */
 RF_API void rf_comm_destroy(rf_comm* comm);
 
 /* Both return -1 for NULL. */
 RF_API int rf_comm_rank(const rf_comm* comm);
 RF_API int rf_comm_size(const rf_comm* comm);
+
+RF_API rf_status rf_comm_get_rank_info(const rf_comm* comm, int rank, rf_rank_info* out_info);
 
 /* ---- Shared buffers -------------------------------------------------------------------------- */
 

@@ -6,6 +6,7 @@
 
 #include <span>
 
+#include "base/placement.hpp"
 #include "base/signature.hpp"
 #include "base/sizes.hpp"
 #include "schedule/builder.hpp"
@@ -19,6 +20,7 @@ struct Topology {
   int ranks;
   int cores;  // That the ranks have between them.
   size_t max_message_bytes;
+  const Placement* placement = nullptr;  // Null if all ranks share one host.
 
   [[nodiscard]] bool is_crowded() const { return ranks > cores; }
 };

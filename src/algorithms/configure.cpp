@@ -25,6 +25,11 @@ Settings configure(const rf_comm_options& options) {
   if (options.tuning_file == nullptr) {
     settings.tuning = load_unless_empty(environment_value("RANKFOLD_TUNING"), "RANKFOLD_TUNING");
   }
+  if (options.transport != nullptr) {
+    settings.transport = parse_transport(options.transport, "options.transport");
+  }
+  if (options.network_interface != nullptr) settings.network_interface = options.network_interface;
+  if (options.host_label != nullptr) settings.host_label = options.host_label;
   return configure(options, std::move(settings));
 }
 

@@ -30,6 +30,10 @@ class Backlog {
   // For a backlog that is not empty.
   [[nodiscard]] engine::Awaited awaited() const;
 
+  void prepare_to_sleep() {
+    if (!empty()) engine_.prepare_to_sleep();
+  }
+
   // Ends all operations with error, which must outlive them.
   void fail(const Error& error);
 

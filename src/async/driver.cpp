@@ -21,6 +21,7 @@ class Visit::LongWait {
     Duration nap = kForever;
     for (size_t index = 0; index < queues_.size(); ++index) {
       nap = std::min(nap, queues_[index]->next_nap(patience_[index]));
+      queues_[index]->prepare_to_sleep();
       doorbells.add(queues_[index]->doorbell());
     }
     doorbells.sleep(nap);

@@ -78,6 +78,17 @@ Queue::Poll Queue::poll(const Request* wanted) {
   return result;
 }
 
+void Queue::prepare_to_sleep() {
+  if (board_.outlook() == nullptr) return;
+  std::unique_lock lock(mutex_);
+  try {
+    backlog_.prepare_to_sleep();
+  } catch (const std::exception& cause) {
+    fail_locked(cause);
+    deliver(lock, nullptr);
+  }
+}
+
 Operation* Queue::take_finished(const Request* wanted) {
   // Nobody may come by a sealed queue again, so there even a callback tells all requests.
   if (!is_in_callback() || seal_reason_) return finished_.pop_front();

@@ -25,7 +25,7 @@ class Queue {
   explicit Queue(const Setup& setup);
 
   [[nodiscard]] const engine::Board& board() const { return board_; }
-  [[nodiscard]] os::Doorbell& doorbell() const { return board_.doorbells()[board_.rank()]; }
+  [[nodiscard]] os::Doorbell& doorbell() const { return board_.doorbell(); }
   [[nodiscard]] bool is_crowded() const { return crowded_; }
   [[nodiscard]] bool is_sealed() const { return sealed_.load(); }
   [[nodiscard]] Duration default_timeout() const { return default_timeout_; }
@@ -86,6 +86,9 @@ class Queue {
   // Does a bounded amount of work, and tells requests of their ends. Within a callback it tells
   // only wanted, so that callbacks do not pile up on the stack.
   Poll poll(const Request* wanted);
+
+  // To be called between the last poll and a sleep on the doorbell.
+  void prepare_to_sleep();
 
   // For a thread that waits: runs the communicator's on_wait if it is due.
   [[nodiscard]] engine::Patience make_patience() const {

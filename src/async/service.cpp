@@ -99,6 +99,7 @@ class Service {
         doorbells->add(queue->doorbell());
       }
       const Queue::Poll poll = queue->poll(nullptr);
+      if (doorbells != nullptr && !poll.progressed) queue->prepare_to_sleep();
       round.progressed |= poll.progressed;
       round.waits_for_peers |= poll.awaited.has_value();
     }

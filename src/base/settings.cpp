@@ -22,7 +22,10 @@ Choice parse_choice(std::string_view text, std::string_view source,
                     std::span<const char* const> names) {
   const auto found = std::ranges::find(names, text);
   if (found == names.end()) {
-    throw_invalid("{} is \"{}\"; valid values: {}", source, text, fmt::join(names, ", "));
+    // Where a name has a comma of its own, commas would not tell the names apart.
+    const bool has_lists = std::string_view(names.back()).find(',') != std::string_view::npos;
+    throw_invalid("{} is \"{}\"; valid values: {}", source, text,
+                  fmt::join(names, has_lists ? "; " : ", "));
   }
   return static_cast<Choice>(found - names.begin());
 }
@@ -55,6 +58,20 @@ void read_timeout(Duration& timeout) {
   timeout = from_positive_seconds(seconds);
 }
 
+void read_keepalive(Duration& keepalive) {
+  constexpr int kShortest = 2;
+  constexpr int kLongest = 24 * 3600;
+  const std::string_view text = environment_value("RANKFOLD_KEEPALIVE");
+  if (text.empty()) return;
+  int seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  if (error != std::errc() || end != text.end() || seconds < kShortest || seconds > kLongest) {
+    throw_invalid("RANKFOLD_KEEPALIVE is \"{}\"; valid values: {} to {} whole seconds", text,
+                  kShortest, kLongest);
+  }
+  keepalive = std::chrono::seconds(seconds);
+}
+
 }  // namespace
 
 std::string_view environment_value(const char* variable) {
@@ -68,6 +85,9 @@ Settings read_settings() {
   read_choice("RANKFOLD_PROTOCOL", kProtocolNames, settings.protocol);
   read_choice("RANKFOLD_LOG", kLogLevelNames, settings.log);
   read_timeout(settings.timeout);
+  read_keepalive(settings.keepalive);
+  settings.network_interface = environment_value("RANKFOLD_INTERFACE");
+  settings.host_label = environment_value("RANKFOLD_HOST_LABEL");
   return settings;
 }
 
@@ -86,6 +106,10 @@ uint64_t checksum_of(std::string_view text) {
   uint64_t checksum = 0;
   for (const char letter : text) checksum = scramble(checksum ^ static_cast<uint8_t>(letter));
   return checksum;
+}
+
+TransportChoice parse_transport(std::string_view text, std::string_view source) {
+  return parse_choice<TransportChoice>(text, source, kTransportNames);
 }
 
 Protocol parse_protocol(std::string_view text, std::string_view source) {

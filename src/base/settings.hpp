@@ -15,8 +15,15 @@ inline constexpr int kMaxRanks = 1024;
 inline constexpr int kMaxThreads = 256;
 
 // Each list of names is in the order of its enumeration.
-enum class TransportChoice : uint8_t { kAuto, kShm };
-inline constexpr std::array kTransportNames = {"auto", "shm"};
+enum class TransportChoice : uint8_t { kAuto, kShm, kTcp, kUcx, kShmAndTcp, kShmAndUcx };
+inline constexpr std::array kTransportNames = {"auto", "shm", "tcp", "ucx", "shm,tcp", "shm,ucx"};
+
+[[nodiscard]] constexpr bool shares_memory(TransportChoice choice) {
+  return choice != TransportChoice::kTcp && choice != TransportChoice::kUcx;
+}
+[[nodiscard]] constexpr bool uses_ucx(TransportChoice choice) {
+  return choice == TransportChoice::kUcx || choice == TransportChoice::kShmAndUcx;
+}
 
 enum class Protocol : uint8_t { kAuto, kLl, kLl128, kSimple, kDirect };
 inline constexpr std::array kProtocolNames = {"auto", "ll", "ll128", "simple", "direct"};
@@ -35,6 +42,11 @@ struct Settings {
   std::string algorithm = "auto";
   bool relaxed = false;
   std::shared_ptr<const Tuning> tuning{};  // Or null.
+  // How long a host may be silent before it counts as cut off.
+  Duration keepalive = std::chrono::seconds(20);
+  // Either may be empty. The interface is checked only when it is needed.
+  std::string network_interface{};
+  std::string host_label{};
 };
 
 // The value of an environment variable; empty if it is not set.
@@ -50,7 +62,8 @@ struct Settings {
 // By which ranks compare their settings.
 [[nodiscard]] uint64_t checksum_of(std::string_view text);
 
-// Throws an error that names source and lists the valid values.
+// Each throws an error that names source and lists the valid values.
+[[nodiscard]] TransportChoice parse_transport(std::string_view text, std::string_view source);
 [[nodiscard]] Protocol parse_protocol(std::string_view text, std::string_view source);
 
 // A timeout_seconds field of the C ABI: positive, 0 for fallback, or RF_NO_TIMEOUT.

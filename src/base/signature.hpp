@@ -99,6 +99,13 @@ inline constexpr auto kCollectives = [] {
   return info_of(collective).has(CollectiveInfo::kUneven);
 }
 
+// Whether a rank that completes it knows that all ranks have made the same calls up to this one.
+[[nodiscard]] constexpr bool synchronises(Collective collective) {
+  using enum Collective;
+  return collective == kAllReduce || collective == kReduceScatter || collective == kAllGather ||
+         collective == kAllToAll || collective == kBarrier || collective == kSplit;
+}
+
 // A bijection that spreads each bit over the word.
 [[nodiscard]] constexpr uint64_t scramble(uint64_t value) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;

@@ -20,6 +20,9 @@ namespace rf::bootstrap {
 
 inline constexpr std::string_view kGatePurpose = "gate";
 
+// Who meets: the ranks of a job, or before that its launchers, one on each host.
+enum class Role : uint8_t { kRank, kLauncher };
+
 // The settings that all ranks must share.
 struct Terms {
   struct Summary {
@@ -27,13 +30,17 @@ struct Terms {
     std::array<char, 120> text;  // For messages. Padded with zero bytes, if there is room.
   };
 
-  uint32_t protocol;
-  uint32_t relaxed;
+  uint16_t protocol;
+  uint16_t transport;
+  uint16_t relaxed;
+  uint16_t has_label;
   Summary algorithm;
   Summary tuning;
 };
 
 struct Hello {
+  static constexpr std::string_view kRole = "guest";
+
   uint32_t version;
   int32_t rank;
   int32_t size;
@@ -42,6 +49,8 @@ struct Hello {
 };
 
 struct Verdict {
+  static constexpr std::string_view kRole = "host";
+
   rf_status status;
   int32_t blamed_rank;  // Or -1.
   uint64_t memory_id;
@@ -58,17 +67,15 @@ struct Signed {
 
   void sign(const JobKey& key, const Digest& peer_challenge) {
     const Transcript text{body, challenge, peer_challenge};
-    signature = key.sign(kRole, std::as_bytes(std::span(&text, 1)));
+    signature = key.sign(Body::kRole, std::as_bytes(std::span(&text, 1)));
   }
 
   [[nodiscard]] bool is_genuine(const JobKey& key, const Digest& own_challenge) const {
     const Transcript text{body, challenge, own_challenge};
-    return key.verify(signature, kRole, std::as_bytes(std::span(&text, 1)));
+    return key.verify(signature, Body::kRole, std::as_bytes(std::span(&text, 1)));
   }
 
  private:
-  static constexpr std::string_view kRole = std::is_same_v<Body, Hello> ? "guest" : "host";
-
   struct Transcript {
     Body body;
     Digest signer_challenge;

@@ -31,6 +31,12 @@ void fill_random(std::span<std::byte> bytes) {
   }
 }
 
+uint64_t random_word() {
+  uint64_t word = 0;
+  fill_random(std::as_writable_bytes(std::span(&word, 1)));
+  return word;
+}
+
 std::string to_hex(std::span<const std::byte> bytes) {
   return fmt::format("{:02x}", fmt::join(std::span(as_unsigned(bytes.data()), bytes.size()), ""));
 }

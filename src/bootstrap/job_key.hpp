@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@ namespace rf::bootstrap {
 using Digest = std::array<std::byte, 32>;
 
 void fill_random(std::span<std::byte> bytes);
+[[nodiscard]] uint64_t random_word();
 
 [[nodiscard]] std::string to_hex(std::span<const std::byte> bytes);
 

@@ -103,7 +103,11 @@ std::optional<LaunchEnvironment> read_launch_environment() {
   const int size = required_integer(kSizeVariable, 1, kMaxRanks);
   const int rank = required_integer(kRankVariable, 0, size - 1);
   const std::string_view job = required_value(kJobVariable);
-  return LaunchEnvironment{rank, size, job_key(required_value(kSecretVariable), job)};
+  LaunchEnvironment environment{rank, size, job_key(required_value(kSecretVariable), job)};
+  if (const std::string_view text = environment_value("RANKFOLD_RENDEZVOUS"); !text.empty()) {
+    environment.venue = parse_venue(text, "RANKFOLD_RENDEZVOUS");
+  }
+  return environment;
 }
 
 }  // namespace rf::bootstrap

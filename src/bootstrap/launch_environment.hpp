@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
-#include "bootstrap/job_key.hpp"
+#include "bootstrap/venue.hpp"
 #include "os/descriptor.hpp"
 
 namespace rf::bootstrap {
@@ -35,6 +35,7 @@ struct LaunchEnvironment {
   int rank;
   int size;
   JobKey key;
+  std::optional<Venue> venue{};  // Empty if all ranks are on this host.
 
   // Whether the launcher has announced that peer exited.
   [[nodiscard]] bool has_exited(int peer) const;

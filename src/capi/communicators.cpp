@@ -1,8 +1,6 @@
 // The functions that make, end and inspect communicators.
 #include "async/group.hpp"
 #include "base/cancellation.hpp"
-#include "base/options.hpp"
-#include "bootstrap/unique_id.hpp"
 #include "capi/boundary.hpp"
 #include "capi/comm_handle.hpp"
 #include "comm/create.hpp"
@@ -15,7 +13,7 @@ namespace {
 
 void create(const rf::comm::JoinRequest& request, rf_comm** out_comm) {
   rf::async::submit_creation(nullptr,
-                             [=] { *out_comm = new rf_comm(request, rf::comm::join(request)); });
+                             [=] { *out_comm = new rf_comm(rf::comm::establish(request)); });
 }
 
 void split(rf_comm& parent, int color, int key, const rf_comm_options* options,
@@ -35,8 +33,8 @@ void split(rf_comm& parent, int color, int key, const rf_comm_options* options,
     throw;
   }
   rf::async::submit_creation(parent.queue(), [&parent, request, out_comm] {
-    if (std::optional<rf::comm::Joined> child = rf::comm::split(parent, *request)) {
-      *out_comm = new rf_comm(std::move(child->request), std::move(child->membership));
+    if (std::optional<rf::comm::Established> child = rf::comm::split(parent, *request)) {
+      *out_comm = new rf_comm(*std::move(child));
     }
   });
 }
@@ -47,8 +45,7 @@ rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* ou
   return to_status(__func__, [&] {
     const rf::NoCancellation no_cancellation;
     rf_unique_id& id = require(out_id, "out_id");
-    (void)rf::read_options(options);
-    id = rf::bootstrap::make_unique_id();
+    id = rf::comm::make_unique_id(options);
   });
 }
 
@@ -84,8 +81,7 @@ rf_status rf_comm_shrink(rf_comm* comm, const rf_shrink_options* options, rf_com
   return to_status(__func__, [&] {
     const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
-    rf::comm::Joined shrunk = require(comm, "comm").shrink(options);
-    *out_comm = new rf_comm(std::move(shrunk.request), std::move(shrunk.membership));
+    *out_comm = new rf_comm(require(comm, "comm").shrink(options));
   });
 }
 
@@ -106,6 +102,13 @@ rf_status rf_comm_get_error(const rf_comm* comm, rf_error_info* out_info) {
     info = {error->status(), static_cast<int32_t>(error->ranks().size()),
             error->call(),   error->ranks().data(),
             error->what(),   {}};
+  });
+}
+
+rf_status rf_comm_get_rank_info(const rf_comm* comm, int rank, rf_rank_info* out_info) {
+  return to_status(__func__, [&] {
+    rf_rank_info& info = require(out_info, "out_info");
+    info = require(comm, "comm").routes().describe(rank);
   });
 }
 

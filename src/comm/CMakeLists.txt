@@ -1,4 +1,5 @@
 rankfold_layer(comm
-               SOURCES arguments.cpp ballot.cpp blocks.cpp communicator.cpp create.cpp join.cpp
-                       membership.cpp planner.cpp shrink.cpp split.cpp terms.cpp
-               USES rankfold_algorithms rankfold_async rankfold_bootstrap rankfold_observe)
+               SOURCES arguments.cpp ballot.cpp blocks.cpp communicator.cpp create.cpp establish.cpp
+                       join.cpp membership.cpp network_shrink.cpp planner.cpp routes.cpp shrink.cpp
+                       split.cpp
+               USES rankfold_algorithms rankfold_async rankfold_network rankfold_observe)

@@ -6,15 +6,11 @@
 #include "async/group.hpp"
 #include "async/service.hpp"
 #include "base/options.hpp"
-#include "transport/shm/shm_transport.hpp"
 
 namespace rf::comm {
 namespace {
 
 using Bypass = async::Queue::Bypass;
-
-// A world of one sends nothing, but still works in pieces so that an abort gets through.
-constexpr size_t kLoneChunkBytes = kMiB;
 
 constexpr rf_call_options kNoOptions{};
 
@@ -27,34 +23,35 @@ bool asks_for_persistence(const rf_call_options* options) {
 
 }  // namespace
 
-Communicator::Communicator(JoinRequest origin, std::unique_ptr<Membership> membership)
-    : origin_(std::move(origin)),
-      membership_(std::move(membership)),
-      shrinker_(*membership_, origin_) {
-  const engine::Board& board = membership_->board();
-  const Settings& settings = origin_.settings;
-  std::unique_ptr<transport::Transport> transport;
-  if (size() > 1) {
-    transport = transport::shm::make_transport(membership_->transport_memory(), board.doorbells(),
-                                               rank(), settings.protocol);
-  }
-  const algorithms::Topology topology{size(), board.count_cores(),
-                                      transport ? transport->max_message_bytes() : kLoneChunkBytes};
-  planner_.emplace(rank(), topology, settings);
-  engine_.emplace(board, std::move(transport), topology.is_crowded(), origin_.on_wait,
-                  observe::make_observer(
-                      origin_.outputs, {membership_->memory_id(), rank(), origin_.original_ranks}));
+Communicator::Communicator(Established established)
+    : established_(std::move(established)),
+      routes_(established_),
+      shrinker_(established_),
+      network_shrinker_(established_) {
+  const engine::Board& board = established_.board();
+  const JoinRequest& request = origin();
+  const Settings& settings = request.settings;
+  const algorithms::Topology& topology = routes_.topology();
+  planner_.emplace(rank(), topology, routes_.machine_ranks(), settings);
+  engine_.emplace(
+      board, routes_.make_transport(), routes_.is_crowded(), request.on_wait,
+      observe::make_observer(request.outputs, {established_.id(), rank(), request.original_ranks}),
+      established_.mesh ? planner_->plan_fence() : nullptr);
   queue_ = std::make_shared<async::Queue>(
-      async::Queue::Setup{*engine_, board, membership_->memory_owner(), topology.is_crowded(),
-                          origin_.on_wait, settings, origin_.original_ranks});
+      async::Queue::Setup{*engine_, board, established_.membership->memory_owner(),
+                          routes_.is_crowded(), request.on_wait, settings, request.original_ranks});
+  if (established_.failure) queue_->fail(*established_.failure);
+  const rf_rank_info own = routes_.describe(rank());
   log_line(
       settings, LogLevel::kInfo, rank(),
-      fmt::format("joined {} ranks on {} cores; algorithm {}, protocol {}", size(), topology.cores,
+      fmt::format("joined {} ranks on {}; algorithm {}, protocol {}", size(),
+                  established_.mesh ? fmt::format("{} hosts, from {}", own.host_count, own.address)
+                                    : fmt::format("{} cores", topology.cores),
                   settings.algorithm, kProtocolNames[static_cast<size_t>(settings.protocol)]));
 }
 
 Communicator::~Communicator() {
-  if (!membership_->is_at_home()) return;
+  if (!established_.membership->is_at_home()) return;
   queue_->seal(
       {RF_ERROR_ABORTED, fmt::format("rank {} destroyed the communicator", rank()), {rank()}});
   queue_->await_callbacks();
@@ -85,9 +82,9 @@ void Communicator::guard(const Work& work) {
 
 Communicator::CallOptions Communicator::read(const rf_call_options* given,
                                              rf_call_options& storage) const {
-  if (given == nullptr) return {&kNoOptions, origin_.settings.timeout};
+  if (given == nullptr) return {&kNoOptions, origin().settings.timeout};
   storage = read_options(given);
-  return {&storage, parse_timeout(storage.timeout_seconds, origin_.settings.timeout),
+  return {&storage, parse_timeout(storage.timeout_seconds, origin().settings.timeout),
           async::Completion::read(storage)};
 }
 
@@ -123,9 +120,9 @@ void Communicator::refuse_collective() {
     if (can_bypass_queue({})) {
       const Bypass bypass(*queue_);
       engine::Task nothing{.plan = &engine::kRefusedPlan};
-      guard([&] { engine_->run(nothing, origin_.settings.timeout); });
+      guard([&] { engine_->run(nothing, origin().settings.timeout); });
     } else {
-      async::submit_refusal(queue_, origin_.settings.timeout);
+      async::submit_refusal(queue_, origin().settings.timeout);
     }
   } catch (const Error&) {
     return;  // The caller hears of its own mistake first, and of this failure at its next call.
@@ -170,15 +167,15 @@ void Communicator::finalize() {
   });
   queue_->check_usable();
   const Bypass bypass(*queue_);
-  guard([&] { engine_->finalize(origin_.settings.timeout); });
+  guard([&] { engine_->finalize(origin().settings.timeout); });
   queue_->seal({RF_ERROR_INVALID_ARGUMENT, "comm has been finalized"});
 }
 
-Joined Communicator::shrink(const rf_shrink_options* options) {
+Established Communicator::shrink(const rf_shrink_options* options) {
   queue_->check_open();
-  const engine::Board& board = membership_->board();
+  const engine::Board& board = established_.board();
   if (board.own().is_gone()) throw_invalid("comm has been finalized");
-  const ShrinkRequest request = read_shrink_options(options, size(), origin_.settings.timeout);
+  const ShrinkRequest request = read_shrink_options(options, size(), origin().settings.timeout);
   if (!queue_->health().has_failed()) {
     board.find_the_dead();
     const std::optional<engine::Trouble> trouble = engine::find_trouble(board, -1);
@@ -188,14 +185,14 @@ Joined Communicator::shrink(const rf_shrink_options* options) {
                                  {rank()}));
   }
   const Bypass bypass(*queue_);
-  return shrinker_.run(request);
+  return established_.mesh ? network_shrinker_.run(request) : shrinker_.run(request);
 }
 
 bool Communicator::abort() noexcept {
-  if (!membership_->is_at_home()) return false;
+  if (!established_.membership->is_at_home()) return false;
   ++aborts_under_way_;
-  ++membership_->board().own().aborts;
-  membership_->board().raise_trouble();
+  ++established_.board().own().aborts;
+  established_.board().raise_trouble();
   --aborts_under_way_;
   return true;
 }

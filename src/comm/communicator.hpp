@@ -4,20 +4,22 @@
 #include <mutex>
 
 #include "async/request.hpp"
+#include "comm/network_shrink.hpp"
 #include "comm/planner.hpp"
-#include "comm/shrink.hpp"
+#include "comm/routes.hpp"
 
 namespace rf::comm {
 
 class Communicator {
  public:
-  Communicator(JoinRequest origin, std::unique_ptr<Membership> membership);
+  explicit Communicator(Established established);
   ~Communicator();
 
-  [[nodiscard]] int rank() const { return origin_.rank; }
-  [[nodiscard]] int size() const { return origin_.size; }
-  [[nodiscard]] const JoinRequest& origin() const { return origin_; }
-  [[nodiscard]] const Membership& membership() const { return *membership_; }
+  [[nodiscard]] int rank() const { return origin().rank; }
+  [[nodiscard]] int size() const { return origin().size; }
+  [[nodiscard]] const JoinRequest& origin() const { return established_.request; }
+  [[nodiscard]] const Established& established() const { return established_; }
+  [[nodiscard]] const Routes& routes() const { return routes_; }
   [[nodiscard]] const std::shared_ptr<async::Queue>& queue() const { return queue_; }
 
   void run(const CollectiveCall& call);
@@ -26,7 +28,7 @@ class Communicator {
   // pair with the peers' current one. The queue has been found usable.
   void refuse_collective();
   void finalize();
-  [[nodiscard]] Joined shrink(const rf_shrink_options* options);
+  [[nodiscard]] Established shrink(const rf_shrink_options* options);
 
   // These two may overlap other calls. The first is safe in a signal handler, and is false in a
   // forked child. The second gives null while the communicator works.
@@ -53,8 +55,8 @@ class Communicator {
   template <typename Work>
   void guard(const Work& work);
 
-  JoinRequest origin_;
-  std::unique_ptr<Membership> membership_;
+  Established established_;
+  Routes routes_;
   std::optional<engine::Engine> engine_;
   std::shared_ptr<async::Queue> queue_;
   std::optional<Planner> planner_;
@@ -64,6 +66,7 @@ class Communicator {
   engine::Task task_;
   Transfers transfers_;
   Shrinker shrinker_;
+  NetworkShrinker network_shrinker_;
   std::atomic<int> aborts_under_way_ = 0;
 };
 

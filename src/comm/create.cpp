@@ -21,25 +21,43 @@ JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
 
 }  // namespace
 
+rf_unique_id make_unique_id(const rf_unique_id_options* given) {
+  const char* const option = read_options(given).network_interface;
+  const char* const source = option != nullptr ? "options.network_interface" : "RANKFOLD_INTERFACE";
+  const std::string name(option != nullptr ? option : environment_value(source));
+  if (name.empty()) return bootstrap::make_unique_id();
+  return bootstrap::make_unique_id(os::find_interface(name, source));
+}
+
 JoinRequest request_from_id(const rf_unique_id& id, int rank, int size,
                             const rf_comm_options* options) {
   if (size < 1 || size > kMaxRanks) {
     throw_invalid("size is {}; valid values: 1 to {}", size, kMaxRanks);
   }
   if (rank < 0 || rank >= size) throw_invalid("rank is {}; valid values: 0 to {}", rank, size - 1);
-  return make_request(bootstrap::open_unique_id(id), rank, size, options);
+  bootstrap::OpenedId opened = bootstrap::open_unique_id(id);
+  JoinRequest request = make_request(opened.key, rank, size, options);
+  request.venue = std::move(opened.venue);
+  return request;
 }
 
 JoinRequest request_from_environment(const rf_comm_options* options) {
   const std::optional<bootstrap::LaunchEnvironment> launch = bootstrap::read_launch_environment();
   if (!launch) return make_request(bootstrap::JobKey({}), 0, 1, options);
   JoinRequest request = make_request(launch->key, launch->rank, launch->size, options);
+  request.venue = launch->venue;
   request.is_gone = [environment = *launch](int rank) { return environment.has_exited(rank); };
   return request;
 }
 
 JoinRequest with_options(JoinRequest parent, const rf_comm_options* options) {
   const rf_comm_options given = read_options(options);
+  if (given.transport != nullptr || given.network_interface != nullptr ||
+      given.host_label != nullptr) {
+    throw_invalid(
+        "options.transport, network_interface and host_label are not for a split or a dup, "
+        "which keep their parent's network");
+  }
   parent.settings = algorithms::configure(given, parent.settings);
   if (given.on_wait != nullptr) parent.on_wait = {given.on_wait, given.on_wait_context};
   return parent;
@@ -55,6 +73,14 @@ JoinRequest request_for_child(const JoinRequest& parent, std::span<const int> me
   child.original_ranks.assign(members.begin(), members.end());
   if (!parent.original_ranks.empty()) {
     for (int& rank : child.original_ranks) rank = parent.original_ranks[rank];
+  }
+  child.venue.reset();
+  if (parent.directory) {
+    const bootstrap::Digest digest = child.key.sign("communicator");
+    std::memcpy(&child.directory->communicator, digest.data(), sizeof(uint64_t));
+    child.directory->rank = child.rank;
+    child.directory->seats.clear();
+    for (const int rank : members) child.directory->seats.push_back(parent.directory->seats[rank]);
   }
   return child;
 }

@@ -5,6 +5,8 @@
 
 namespace rf::comm {
 
+[[nodiscard]] rf_unique_id make_unique_id(const rf_unique_id_options* options);
+
 [[nodiscard]] JoinRequest request_from_id(const rf_unique_id& id, int rank, int size,
                                           const rf_comm_options* options);
 

@@ -4,53 +4,21 @@
 
 #include "bootstrap/gate.hpp"
 #include "bootstrap/knock.hpp"
-#include "comm/terms.hpp"
+#include "bootstrap/terms.hpp"
 
 namespace rf::comm {
 namespace {
 
 using bootstrap::Hello;
+using bootstrap::loss_error;
 using bootstrap::Verdict;
 using engine::Presence;
-
-// Ranks share data structures and tuning tables, so they must run the same release.
-constexpr uint32_t kVersion = RF_VERSION_MAJOR << 20 | RF_VERSION_MINOR << 10 | RF_VERSION_PATCH;
 
 // How long rank 0 stays, after a disagreement, to tell the ranks that have yet to arrive.
 constexpr Duration kLingerTime = std::chrono::seconds(1);
 
 Hello make_hello(const JoinRequest& request) {
-  return {kVersion, request.rank, request.size, 0, make_terms(request.settings)};
-}
-
-std::optional<Error> find_disagreement(const Hello& host, const Hello& guest) {
-  const auto differ = [&](const char* what, const auto& host_value, const auto& guest_value) {
-    const bool nameable = guest.rank > 0 && guest.rank < kMaxRanks;
-    return Error(RF_ERROR_MISMATCH,
-                 fmt::format("ranks disagree on the {}: rank 0 has {}, rank {} has {}", what,
-                             host_value, guest.rank, guest_value),
-                 nameable ? std::vector{guest.rank} : std::vector<int>());
-  };
-  const auto release = [](uint32_t version) {
-    return fmt::format("{}.{}.{}", version >> 20, version >> 10 & 1023, version & 1023);
-  };
-  if (guest.version != host.version) {
-    return differ("version of rankfold", release(host.version), release(guest.version));
-  }
-  if (guest.size != host.size || guest.rank < 0 || guest.rank >= host.size) {
-    return differ("size of the communicator", host.size, guest.size);
-  }
-  if (const std::optional<Difference> difference = find_difference(host.terms, guest.terms)) {
-    return differ(difference->what, difference->first, difference->second);
-  }
-  return std::nullopt;
-}
-
-Error loss_error(const std::vector<int>& lost) {
-  return {RF_ERROR_PEER_LOST,
-          fmt::format("{} exited or gave up while the communicator was being created",
-                      describe_ranks(lost)),
-          lost};
+  return bootstrap::make_hello(request.rank, request.size, request.settings);
 }
 
 // The waiting that both sides do, and its ways out.
@@ -102,11 +70,7 @@ class Vigil {
   [[nodiscard]] Error timeout_error(const engine::Board* board) const {
     std::vector<int> absent = find_absent(board);
     if (absent.empty()) absent = {0};
-    return {
-        RF_ERROR_TIMEOUT,
-        fmt::format("rank {} timed out after {:g} s waiting for {} to join the communicator",
-                    request_.rank, to_seconds(request_.settings.timeout), describe_ranks(absent)),
-        absent};
+    return bootstrap::absence_error(request_.rank, request_.settings.timeout, absent);
   }
 
   const JoinRequest& request_;
@@ -124,11 +88,11 @@ class Host {
         admitted_(request.size),
         expected_guests_(request.size - 1) {
     admitted_[0] = true;
-    bootstrap::fill_random(std::as_writable_bytes(std::span(&memory_id_, 1)));
   }
 
-  std::unique_ptr<Membership> run(Vigil& vigil) {
+  std::unique_ptr<Membership> run(Vigil& vigil, uint16_t port) {
     auto membership = std::make_unique<Membership>(memory_, memory_id_, 0, request_.size);
+    membership->set_port(port);
     try {
       admit_all(*membership, vigil);
       // A rank may create its next communicator under the same key as soon as this one is formed.
@@ -168,12 +132,10 @@ class Host {
   Verdict judge(const Hello& hello) {
     ++guests_heard_;
     expected_guests_ = std::max(expected_guests_, hello.size - 1);
-    if (!refusal_) refusal_ = find_disagreement(make_hello(request_), hello);
+    if (!refusal_) refusal_ = bootstrap::find_disagreement(make_hello(request_), hello);
     if (!refusal_ && admitted_[hello.rank]) {
       ++expected_guests_;
-      refusal_ = Error(RF_ERROR_MISMATCH,
-                       fmt::format("duplicate rank: two callers joined as rank {}", hello.rank),
-                       {hello.rank});
+      refusal_ = bootstrap::duplicate_error(hello.rank);
     }
     if (!refusal_) {
       admitted_[hello.rank] = true;
@@ -188,7 +150,7 @@ class Host {
   const JoinRequest& request_;
   std::optional<bootstrap::Gate> gate_;
   os::Descriptor memory_;
-  uint64_t memory_id_ = 0;
+  uint64_t memory_id_ = bootstrap::random_word();
   std::vector<bool> admitted_;
   int expected_guests_;
   int guests_heard_ = 0;
@@ -200,7 +162,7 @@ std::unique_ptr<Membership> enter_as_guest(const JoinRequest& request,
   auto membership = std::make_unique<Membership>(admission.memory, admission.memory_id,
                                                  request.rank, request.size);
   admission = {};
-  os::Doorbell& doorbell = membership->board().doorbells()[request.rank];
+  os::Doorbell& doorbell = membership->board().doorbell();
   try {
     for (doorbell.arm(); !membership->is_formed(); doorbell.arm()) {
       doorbell.sleep(vigil.next_nap(&membership->board()));
@@ -215,14 +177,14 @@ std::unique_ptr<Membership> enter_as_guest(const JoinRequest& request,
 
 }  // namespace
 
-std::unique_ptr<Membership> join(const JoinRequest& request) {
+std::unique_ptr<Membership> join(const JoinRequest& request, uint16_t port) {
   if (request.size == 1) return std::make_unique<Membership>();
   Vigil vigil(request);
   const auto next_nap = [&] { return vigil.next_nap(nullptr); };
   while (true) {
     if (request.rank == 0) {
       if (auto gate = bootstrap::Gate::open(request.key)) {
-        return Host(request, *std::move(gate)).run(vigil);
+        return Host(request, *std::move(gate)).run(vigil, port);
       }
     }
     // A second rank 0 knocks too, so that both learn of each other.

@@ -1,12 +1,14 @@
-// Brings ranks together: rank 0 makes the shared memory and hands it to each that proves the key.
+// Brings the ranks of one host together: rank 0 makes the shared memory, and hands it to each that
+// proves the key.
 #pragma once
 
 #include <functional>
 #include <memory>
 
-#include "bootstrap/job_key.hpp"
+#include "bootstrap/venue.hpp"
 #include "comm/membership.hpp"
 #include "engine/patience.hpp"
+#include "network/endpoint.hpp"
 #include "observe/observers.hpp"
 
 namespace rf::comm {
@@ -22,14 +24,12 @@ struct JoinRequest {
   std::function<bool(int rank)> is_gone{};
   // After a split or a shrink: who each rank is in the communicator with which it all began.
   std::vector<int> original_ranks{};
+  // Where ranks meet that may be on several hosts; and once they have, where each is.
+  std::optional<bootstrap::Venue> venue{};
+  std::optional<network::Directory> directory{};
 };
 
-struct Joined {
-  JoinRequest request;
-  std::unique_ptr<Membership> membership;
-};
-
-// Returns once all ranks have joined.
-[[nodiscard]] std::unique_ptr<Membership> join(const JoinRequest& request);
+// Returns once all ranks have joined. All learn the port that rank 0 gives.
+[[nodiscard]] std::unique_ptr<Membership> join(const JoinRequest& request, uint16_t port = 0);
 
 }  // namespace rf::comm

@@ -6,7 +6,7 @@
 namespace rf::comm {
 namespace {
 
-// The memory holds the outcome of creation, the board, the ballots, and the transport's part.
+// The memory holds the header, the board, the ballots, and the transport's part.
 constexpr size_t kBoardOffset = kApartBytes;
 
 size_t ballot_offset(int size, int round) {
@@ -59,10 +59,6 @@ Ballot Membership::ballot(int round) const {
 
 std::byte* Membership::transport_memory() const {
   return memory_ + transport_offset(board_.size());
-}
-
-std::atomic<int32_t>& Membership::outcome() const {
-  return *reinterpret_cast<std::atomic<int32_t>*>(memory_);
 }
 
 void Membership::settle(int32_t outcome) const {

@@ -37,6 +37,10 @@ class Membership {
   [[nodiscard]] Ballot ballot(int round) const;
   [[nodiscard]] std::byte* transport_memory() const;
 
+  // What rank 0 sets before it admits anybody.
+  void set_port(uint16_t port) const { header().port.store(port); }
+  [[nodiscard]] uint16_t port() const { return header().port.load(); }
+
   // Creation succeeds or fails for all ranks alike: the first of these two calls, on any rank,
   // settles it.
   void declare_formed() const;
@@ -45,9 +49,15 @@ class Membership {
   [[nodiscard]] bool is_formed() const;
 
  private:
+  struct Header {
+    std::atomic<int32_t> outcome;
+    std::atomic<uint16_t> port;
+  };
+
   void show_presence() const;
   void settle(int32_t outcome) const;
-  [[nodiscard]] std::atomic<int32_t>& outcome() const;
+  [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(memory_); }
+  [[nodiscard]] std::atomic<int32_t>& outcome() const { return header().outcome; }
 
   struct alignas(kApartBytes) PrivateLines {
     std::array<std::byte, kApartBytes> bytes;

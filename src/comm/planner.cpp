@@ -14,15 +14,25 @@ size_t most_plans(int ranks) { return std::clamp(8192 / ranks, 16, 2048); }
 
 static_assert(sizeof(kernels::Scale) == algorithms::kScaleBytes);
 
-Planner::Planner(int rank, const algorithms::Topology& topology, const Settings& settings)
+Planner::Planner(int rank, const algorithms::Topology& topology, int machine_ranks,
+                 const Settings& settings)
     : rank_(rank), topology_(topology), policy_(settings), blocks_(rank, topology.ranks) {
   // A world of one opens nothing, not even the files that describe the cache.
   const size_t cache_bytes = topology.ranks == 1 ? kTypicalCacheBytes : cache_sizes().last_level;
   // The program and other programs need the rest of the cache.
-  const auto ranks = static_cast<size_t>(topology.ranks);
+  const auto ranks = static_cast<size_t>(machine_ranks);
   const size_t share = cache_bytes / 8 * 5 / ranks;
   const size_t staging = ranks * topology.max_message_bytes;
   cache_share_bytes_ = std::max(share, staging + kMiB) - staging;
+}
+
+std::shared_ptr<const engine::Plan> Planner::plan_fence() const {
+  const algorithms::Problem barrier{.collective = Collective::kBarrier, .topology = topology_};
+  const algorithms::Entry& entry =
+      algorithms::Policy(Settings()).choose(barrier, algorithms::Reordering::kHarmless);
+  auto plan = std::make_shared<engine::Plan>();
+  algorithms::make_schedule(entry, barrier, {}, rank_, plan->schedule);
+  return plan;
 }
 
 void Planner::prepare(const CollectiveCall& call, const rf_call_options& options,

@@ -13,7 +13,12 @@ namespace rf::comm {
 
 class Planner {
  public:
-  Planner(int rank, const algorithms::Topology& topology, const Settings& settings);
+  // machine_ranks share this rank's caches.
+  Planner(int rank, const algorithms::Topology& topology, int machine_ranks,
+          const Settings& settings);
+
+  // The engine's own barrier, which no setting can exclude.
+  [[nodiscard]] std::shared_ptr<const engine::Plan> plan_fence() const;
 
   // Each throws if an argument is invalid. The task's plan lasts until the next call; or, if there
   // is a keeper, for as long as that holds it.

@@ -5,7 +5,6 @@
 #include "engine/diagnosis.hpp"
 
 namespace rf::comm {
-namespace {
 
 Error excluded_error(int rank) {
   return {RF_ERROR_EXCLUDED,
@@ -14,7 +13,16 @@ Error excluded_error(int rank) {
           {rank}};
 }
 
-}  // namespace
+Error no_quorum_error(const std::vector<int>& present, const std::vector<int>& missing) {
+  return {RF_ERROR_NO_QUORUM,
+          fmt::format("the shrink found no majority of the ranks that are not proven dead: {} came "
+                      "in time{}; options.allow_minority overrides this",
+                      describe_ranks(present),
+                      missing.empty() ? "" : ", without " + describe_ranks(missing)),
+          missing};
+}
+
+Error already_shrunk_error() { return {RF_ERROR_INVALID_ARGUMENT, "comm has already been shrunk"}; }
 
 ShrinkRequest read_shrink_options(const rf_shrink_options* given, int size,
                                   Duration default_timeout) {
@@ -33,7 +41,7 @@ ShrinkRequest read_shrink_options(const rf_shrink_options* given, int size,
   return request;
 }
 
-Joined Shrinker::run(const ShrinkRequest& request) {
+Established Shrinker::run(const ShrinkRequest& request) {
   if (final_error_) throw Error(*final_error_);
   aborts_before_ = parent_.board().own().aborts.load();
   engine::Patience patience(request.timeout, origin_.on_wait, parent_.board().rank());
@@ -42,14 +50,14 @@ Joined Shrinker::run(const ShrinkRequest& request) {
     const bool takes_part = ballot.result() == Ballot::Result::kOpen;
     if (takes_part) vote(ballot, request, patience);
     if (ballot.result() == Ballot::Result::kDecided) {
-      if (std::optional<Joined> shrunk = create(ballot.members(), request.timeout)) {
-        final_error_ = Error(RF_ERROR_INVALID_ARGUMENT, "comm has already been shrunk");
+      if (std::optional<Established> shrunk = create(ballot.members(), request.timeout)) {
+        final_error_ = already_shrunk_error();
         return *std::move(shrunk);
       }
       patience.renew();
     } else if (takes_part && ballot.result() == Ballot::Result::kNoQuorum &&
                !request.allow_minority) {
-      throw no_quorum_error(ballot);
+      throw explain_no_quorum(ballot);
     }
   }
   withdraw(
@@ -67,7 +75,7 @@ void Shrinker::vote(const Ballot& ballot, const ShrinkRequest& request,
     for (const int excluded : request.exclude) ballot.exclude(excluded);
     ballot.arrive(rank);
   }
-  os::Doorbell& doorbell = board.doorbells()[rank];
+  os::Doorbell& doorbell = board.doorbell();
   for (doorbell.arm(); ballot.result() == Ballot::Result::kOpen; doorbell.arm()) {
     board.find_the_dead();
     const Census census = take_census(ballot);
@@ -110,7 +118,7 @@ Shrinker::Census Shrinker::take_census(const Ballot& ballot) const {
 }
 
 // Empty if a member dropped out, and the rest should vote again.
-std::optional<Joined> Shrinker::create(const std::vector<int>& members, Duration timeout) {
+std::optional<Established> Shrinker::create(const std::vector<int>& members, Duration timeout) {
   const engine::Board& board = parent_.board();
   if (!std::ranges::binary_search(members, board.rank())) withdraw(excluded_error(board.rank()));
 
@@ -120,8 +128,7 @@ std::optional<Joined> Shrinker::create(const std::vector<int>& members, Duration
       request_for_child(origin_, members, fmt::format("shrink {} {}", parent_.memory_id(), round_));
 
   JoinRequest attempt = child;
-  // A deadline that only had to tell present ranks from absent ones may be too short for this.
-  attempt.settings.timeout = std::max<Duration>(timeout, std::chrono::seconds(2));
+  attempt.settings.timeout = std::max(timeout, kShortestCreationTime);
   attempt.is_gone = [&](int member) {
     board.find_the_dead_if_due(coarse_now());
     const int rank = members[member];
@@ -129,7 +136,7 @@ std::optional<Joined> Shrinker::create(const std::vector<int>& members, Duration
     return board.record(rank).is_gone() || next.has_arrived(rank) || next.is_excluded(rank);
   };
   try {
-    return Joined{child, join(attempt)};
+    return Established{child, join(attempt)};
   } catch (const Error& error) {
     if (error.status() == RF_ERROR_ABORTED && error.ranks() == std::vector{attempt.rank}) {
       withdraw(engine::abort_error(board.rank()));
@@ -142,7 +149,7 @@ std::optional<Joined> Shrinker::create(const std::vector<int>& members, Duration
   return std::nullopt;
 }
 
-Error Shrinker::no_quorum_error(const Ballot& ballot) const {
+Error Shrinker::explain_no_quorum(const Ballot& ballot) const {
   std::vector<int> present;
   std::vector<int> missing;
   for (int rank = 0; rank < parent_.board().size(); ++rank) {
@@ -152,12 +159,7 @@ Error Shrinker::no_quorum_error(const Ballot& ballot) const {
       missing.push_back(rank);
     }
   }
-  return {RF_ERROR_NO_QUORUM,
-          fmt::format("the shrink found no majority of the ranks that are not proven dead: {} came "
-                      "in time{}; options.allow_minority overrides this",
-                      describe_ranks(present),
-                      missing.empty() ? "" : ", without " + describe_ranks(missing)),
-          missing};
+  return no_quorum_error(present, missing);
 }
 
 bool Shrinker::was_aborted() const { return parent_.board().own().aborts.load() != aborts_before_; }

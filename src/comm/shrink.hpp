@@ -1,7 +1,7 @@
 // How the survivors of a communicator agree on a smaller one, and create it.
 #pragma once
 
-#include "comm/join.hpp"
+#include "comm/establish.hpp"
 
 namespace rf::comm {
 
@@ -15,15 +15,22 @@ struct ShrinkRequest {
 [[nodiscard]] ShrinkRequest read_shrink_options(const rf_shrink_options* given, int size,
                                                 Duration default_timeout);
 
-// One rank's part in all attempts to shrink one communicator.
+// A deadline that only had to tell present ranks from absent ones may be too short for creation.
+inline constexpr Duration kShortestCreationTime = std::chrono::seconds(2);
+
+[[nodiscard]] Error excluded_error(int rank);
+[[nodiscard]] Error no_quorum_error(const std::vector<int>& present,
+                                    const std::vector<int>& missing);
+[[nodiscard]] Error already_shrunk_error();
+
+// One rank's part in all attempts to shrink a communicator on one host.
 class Shrinker {
  public:
-  // origin is how parent was joined.
-  Shrinker(const Membership& parent, const JoinRequest& origin)
-      : parent_(parent), origin_(origin) {}
+  explicit Shrinker(const Established& parent)
+      : parent_(*parent.membership), origin_(parent.request) {}
 
   // May be tried again after RF_ERROR_NO_QUORUM or RF_ERROR_ABORTED.
-  [[nodiscard]] Joined run(const ShrinkRequest& request);
+  [[nodiscard]] Established run(const ShrinkRequest& request);
 
  private:
   struct Census {
@@ -34,8 +41,9 @@ class Shrinker {
 
   void vote(const Ballot& ballot, const ShrinkRequest& request, engine::Patience& patience);
   [[nodiscard]] Census take_census(const Ballot& ballot) const;
-  [[nodiscard]] std::optional<Joined> create(const std::vector<int>& members, Duration timeout);
-  [[nodiscard]] Error no_quorum_error(const Ballot& ballot) const;
+  [[nodiscard]] std::optional<Established> create(const std::vector<int>& members,
+                                                  Duration timeout);
+  [[nodiscard]] Error explain_no_quorum(const Ballot& ballot) const;
   [[nodiscard]] bool was_aborted() const;
   [[noreturn]] void withdraw(const Error& error);
 

@@ -2,36 +2,61 @@
 
 #include <algorithm>
 
+#include "bootstrap/terms.hpp"
 #include "comm/create.hpp"
 #include "engine/diagnosis.hpp"
 
 namespace rf::comm {
 namespace {
 
-// The ranks of parent that have the same color, in their new order.
-std::vector<int> find_members(Communicator& parent, const SplitRequest& request) {
-  struct Wish {
-    int32_t color;
-    int32_t key;
-  };
-  const Wish own{request.color, request.key};
-  std::vector<Wish> wishes(parent.size());
+struct Wish {
+  int32_t color;
+  int32_t key;
+  // Travels only between hosts. Within one, the join compares it.
+  bootstrap::Hello hello;
+};
+
+std::vector<Wish> gather_wishes(Communicator& parent, const SplitRequest& request) {
+  const Wish own{request.color, request.key, bootstrap::make_hello(0, 0, request.origin.settings)};
+  const size_t bytes = parent.established().mesh ? sizeof own : offsetof(Wish, hello);
+  std::vector<std::byte> gathered(parent.size() * bytes);
   const Duration timeout = request.origin.settings.timeout;
   rf_call_options options{};
   options.struct_size = sizeof options;
   options.timeout_seconds = timeout == kForever ? RF_NO_TIMEOUT : to_seconds(timeout);
   parent.run(CollectiveCall{.collective = Collective::kSplit,
                             .send = &own,
-                            .recv = wishes.data(),
-                            .count = sizeof own,
+                            .recv = gathered.data(),
+                            .count = bytes,
                             .dtype = RF_BYTE,
                             .options = &options});
+  std::vector<Wish> wishes(parent.size(), own);
+  for (size_t rank = 0; rank < wishes.size(); ++rank) {
+    std::memcpy(static_cast<void*>(&wishes[rank]), &gathered[rank * bytes], bytes);
+  }
+  return wishes;
+}
+
+// The ranks of the parent that have that color, in their new order.
+std::vector<int> find_members(const std::vector<Wish>& wishes, int color) {
   std::vector<int> members;
-  for (int rank = 0; rank < parent.size(); ++rank) {
-    if (wishes[rank].color == own.color) members.push_back(rank);
+  for (int rank = 0; rank < std::ssize(wishes); ++rank) {
+    if (wishes[rank].color == color) members.push_back(rank);
   }
   std::ranges::sort(members, {}, [&](int rank) { return std::pair(wishes[rank].key, rank); });
   return members;
+}
+
+void compare_terms(const std::vector<Wish>& wishes, const std::vector<int>& members) {
+  const auto size = static_cast<int>(members.size());
+  const auto hello_of = [&](int member) {
+    return bootstrap::Hello{bootstrap::kVersion, member, size, 0,
+                            wishes[members[member]].hello.terms};
+  };
+  for (int member = 1; member < size; ++member) {
+    if (auto error = bootstrap::find_disagreement(hello_of(0), hello_of(member)))
+      throw *std::move(error);
+  }
 }
 
 // Turns the error of a join, which knows only the new ranks, into one about the parent's.
@@ -72,16 +97,17 @@ Error explain(const Error& error, const engine::Board& board, const std::vector<
 
 }  // namespace
 
-std::optional<Joined> split(Communicator& parent, const SplitRequest& request) {
-  const std::vector<int> members = find_members(parent, request);
+std::optional<Established> split(Communicator& parent, const SplitRequest& request) {
+  const std::vector<Wish> wishes = gather_wishes(parent, request);
   if (request.color < 0) return std::nullopt;
 
-  const engine::Board& board = parent.membership().board();
+  const std::vector<int> members = find_members(wishes, request.color);
+  const engine::Board& board = parent.established().board();
   const uint64_t call = board.own().entered.load();
   // Communicators of one job share a key, but not their memory.
   const JoinRequest child = request_for_child(
       request.origin, members,
-      fmt::format("split {} {} {}", parent.membership().memory_id(), call, request.color));
+      fmt::format("split {} {} {}", parent.established().id(), call, request.color));
 
   JoinRequest attempt = child;
   attempt.is_gone = [&](int member) {
@@ -91,7 +117,10 @@ std::optional<Joined> split(Communicator& parent, const SplitRequest& request) {
     return record.is_gone() || record.failure.is_published() || record.aborts.load() != 0;
   };
   try {
-    return Joined{child, join(attempt)};
+    compare_terms(wishes, members);
+    Established established = establish(attempt);
+    established.request = child;
+    return established;
   } catch (const Error& error) {
     // This also tells the members that are still waiting.
     throw Error(parent.queue()->fail(explain(error, board, members, request, call)));

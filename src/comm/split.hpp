@@ -13,6 +13,6 @@ struct SplitRequest {
 
 // Empty for a negative color. A split is a collective of parent, so whatever it throws has ended
 // parent, and names the ranks as parent does.
-[[nodiscard]] std::optional<Joined> split(Communicator& parent, const SplitRequest& request);
+[[nodiscard]] std::optional<Established> split(Communicator& parent, const SplitRequest& request);
 
 }  // namespace rf::comm

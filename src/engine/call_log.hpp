@@ -14,6 +14,10 @@ namespace rf::engine {
 // the first call on which they disagree within everybody's history.
 inline constexpr uint64_t kCheckpointCalls = kCallHistory / 4;
 
+// Between hosts a checkpoint is a barrier, and is needed only after so many calls of which none
+// synchronises.
+inline constexpr uint64_t kFenceCalls = kCallHistory / 2;
+
 class CallLog {
  public:
   explicit CallLog(RankRecord& own) : own_(own) {}
@@ -44,7 +48,12 @@ class CallLog {
 // For a call that the rank has entered, and that is still in its history.
 [[nodiscard]] Signature recorded_signature(const RankRecord& record, uint64_t call);
 
-// The first call on which this rank and any other differ, among those that both have entered.
+// The last call that the rank has completed and that synchronises, if that is in its history; or 0.
+// All ranks have entered it, and agree up to there.
+[[nodiscard]] uint64_t last_common_call(const RankRecord& record);
+
+// The first call on which this rank and any other differ, among those that both have entered. Of
+// other hosts it knows only what they have been asked.
 [[nodiscard]] std::optional<Error> find_mismatch(const Board& board);
 
 }  // namespace rf::engine

@@ -15,12 +15,13 @@ constexpr Duration kLongestMoveInterval = std::chrono::seconds(1);
 // A rank on the same core that is further along, or as far, would only hand the core back.
 bool CoreSharing::should_yield(Awaited awaited) const {
   const uint32_t cpu = publish_cpu();
-  const auto shares_core = [&](int rank) {
-    return board_.cpu(rank).load(std::memory_order_relaxed) == cpu;
+  const auto shares_core = [&](int slot) {
+    return board_.cpu(slot).load(std::memory_order_relaxed) == cpu;
   };
-  if (shares_core(awaited.peer)) return true;
+  if (!board_.is_remote(awaited.peer) && shares_core(board_.slot_of(awaited.peer))) return true;
   if (!crowded_) return false;
-  if (awaited.position == 0) return true;
+  // Other hosts may be containers on this machine, whose ranks cannot be seen from here.
+  if (awaited.position == 0 || board_.outlook() != nullptr) return true;
   for (int rank = 0; rank < board_.size(); ++rank) {
     if (rank != board_.rank() && shares_core(rank) &&
         board_.record(rank).position.load(std::memory_order_relaxed) < awaited.position) {
@@ -37,7 +38,7 @@ void CoreSharing::yield(Awaited awaited) const {
 
 uint32_t CoreSharing::publish_cpu() const {
   const auto cpu = static_cast<uint32_t>(sched_getcpu() + 1);
-  std::atomic<uint32_t>& published = board_.cpu(board_.rank());
+  std::atomic<uint32_t>& published = board_.cpu(board_.slot());
   if (published.load(std::memory_order_relaxed) != cpu) {
     published.store(cpu, std::memory_order_relaxed);
   }
@@ -49,7 +50,8 @@ uint32_t CoreSharing::publish_cpu() const {
 void CoreSharing::settle(Duration coarse_time) {
   const uint32_t cpu = publish_cpu();
   const Duration since_move = coarse_time - last_move_;
-  if (!crowded_ || since_move < move_interval_ || !move_to_quieter_core(cpu)) return;
+  if (!crowded_ || board_.outlook() != nullptr) return;
+  if (since_move < move_interval_ || !move_to_quieter_core(cpu)) return;
   // If the kernel keeps undoing the move, it knows of load that the ranks cannot see.
   move_interval_ = since_move < 4 * move_interval_
                        ? std::min(2 * move_interval_, kLongestMoveInterval)

@@ -12,7 +12,7 @@ using transport::Message;
 
 int Courier::try_send(const Message& message, std::span<const int> peers, const std::byte* source,
                       bool stream) {
-  if (message.bytes < kernels::kShortestBlockCopy) {
+  if (message.bytes < kernels::kShortestBlockCopy || transport_->is_remote(peers)) {
     return transport_->try_send(message, peers, source);
   }
   std::byte* buffer = nullptr;
@@ -32,8 +32,9 @@ int Courier::try_send(const Message& message, std::span<const int> peers, const 
 }
 
 transport::Arrival Courier::try_receive(const Message& message, int peer, std::span<std::byte> sink,
-                                        bool stream) {
-  const transport::Arrival arrival = transport_->try_peek(message, peer, sink);
+                                        bool stream, bool sink_lasts) {
+  const transport::Arrival arrival =
+      transport_->try_peek(message, peer, sink_lasts ? sink : std::span<std::byte>());
   if (arrival.data == nullptr) return arrival;
   copy(sink.data(), arrival.data, message.bytes, stream);
   check_lender(message, peer);

@@ -20,9 +20,11 @@ class Courier {
                              const std::byte* source, bool stream);
 
   // Copies the oldest message from peer to sink and releases it, unless the result has no data.
-  // See Transport::try_peek for a sink that is longer than the message.
+  // See Transport::try_peek for a sink that is longer than the message, and for why it matters
+  // whether the next try will have the same one.
   [[nodiscard]] transport::Arrival try_receive(const transport::Message& message, int peer,
-                                               std::span<std::byte> sink, bool stream);
+                                               std::span<std::byte> sink, bool stream,
+                                               bool sink_lasts = true);
 
   // To be called between reading a message and releasing it. If it was lent, and its owner is no
   // longer in the call, this throws the reason.

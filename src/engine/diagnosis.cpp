@@ -24,7 +24,19 @@ uint64_t current_call(const Board& board) {
 
 std::string call_prefix(uint64_t call) { return call == 0 ? "" : fmt::format("call {}: ", call); }
 
-std::string describe_last_call(const RankRecord& record) {
+std::string describe_last_heard(const Board& board, const RankRecord& mirror) {
+  const uint64_t common = last_common_call(board.own());
+  const uint64_t call = std::max(common, mirror.entered.load());
+  if (call == 0) return "not heard of in any collective";
+  return fmt::format("last heard of in call {}, {}", call,
+                     describe(recorded_signature(call == common ? board.own() : mirror, call)));
+}
+
+std::string describe_last_call(const Board& board, int rank) {
+  const RankRecord& record = board.record(rank);
+  if (board.is_remote(rank) && !board.outlook()->mirror(rank).is_current.load()) {
+    return describe_last_heard(board, record);
+  }
   const uint64_t call = oldest_call(record);
   if (call == 0) return "no collective yet";
   return fmt::format("{} call {}, {}", record.completed.load() < call ? "inside" : "last made",
@@ -36,8 +48,8 @@ template <typename Fate>
 std::string describe_each(const Board& board, const std::vector<int>& ranks, Fate fate) {
   std::map<std::string, std::vector<int>> by_state;
   for (const int rank : ranks) {
-    const RankRecord& record = board.record(rank);
-    by_state[fmt::format("{}({})", fate(record), describe_last_call(record))].push_back(rank);
+    by_state[fmt::format("{}({})", fate(board.record(rank)), describe_last_call(board, rank))]
+        .push_back(rank);
   }
   std::vector<std::string> parts;
   parts.reserve(by_state.size());
@@ -50,8 +62,9 @@ std::string describe_each(const Board& board, const std::vector<int>& ranks, Fat
 Error loss_error(const Board& board, const std::vector<int>& lost) {
   const uint64_t call = current_call(board);
   const std::string text = describe_each(board, lost, [](const RankRecord& record) {
-    return record.presence.load() == Presence::kDead ? "exited or got killed "
-                                                     : "left the communicator ";
+    const Presence presence = record.presence.load();
+    if (presence == Presence::kCutOff) return "got cut off ";
+    return presence == Presence::kDead ? "exited or got killed " : "left the communicator ";
   });
   return {RF_ERROR_PEER_LOST, call_prefix(call) + text, lost, call};
 }
@@ -67,7 +80,7 @@ class Causes {
       std::optional<Error>& slot = failure->status() == RF_ERROR_ABORTED ? abort_ : failure_;
       if (!slot) slot = std::move(failure);
     } else {
-      (presence == Presence::kDead ? dead_ : departed_).push_back(peer);
+      (presence == Presence::kDeparted ? departed_ : dead_).push_back(peer);
     }
   }
 
@@ -88,18 +101,27 @@ class Causes {
   std::vector<int> departed_;
 };
 
+// Up to which call a rank has, or may have, done its part.
+uint64_t calls_served(const Board& board, int rank) {
+  const uint64_t completed = board.record(rank).completed.load();
+  if (!board.is_remote(rank)) return completed;
+  return std::max(completed, board.outlook()->mirror(rank).excused_through.load());
+}
+
 // Those who have not entered this rank's call; failing that, those who are stuck inside it.
 std::vector<int> find_late_ranks(const Board& board, const Stall& stall) {
   const int awaited_peer = stall.peer;
   const uint64_t call = oldest_call(board.own());
   const Duration silence = std::min<Duration>(stall.timeout / 2, std::chrono::seconds(1));
+  // That is from before any roll call.
+  const Duration now(board.own().heartbeat.load());
   std::vector<int> absent;
   std::vector<int> silent;
   for (int peer = 0; peer < board.size(); ++peer) {
     const RankRecord& record = board.record(peer);
     if (peer == board.rank() || record.completed.load() >= call) continue;
     if (record.entered.load() < call) absent.push_back(peer);
-    if (coarse_now() - Duration(record.heartbeat.load()) > silence) silent.push_back(peer);
+    if (now - Duration(record.heartbeat.load()) > silence) silent.push_back(peer);
   }
   if (stall.activity != nullptr && std::ranges::count(absent, awaited_peer) == 0) {
     return {awaited_peer};
@@ -130,6 +152,12 @@ Error abort_error(int rank) {
 std::optional<Trouble> find_trouble(const Board& board, int needed_peer, bool just_arrived) {
   if (board.own().aborts.load() != 0) return Trouble{abort_error(board.rank()), true};
 
+  if (board.outlook() != nullptr) {
+    if (std::optional<Error> fault = board.outlook()->fault().read()) {
+      return Trouble{*std::move(fault), true};
+    }
+  }
+
   const uint64_t call = oldest_call(board.own());
   Causes blocking;
   Causes other;
@@ -139,7 +167,7 @@ std::optional<Trouble> find_trouble(const Board& board, int needed_peer, bool ju
     const Presence presence = record.presence.load();
     const bool failed = record.failure.is_published() || record.aborts.load() != 0;
     if (peer == board.rank() || (presence == Presence::kJoined && !failed)) continue;
-    if (record.completed.load() < call || peer == needed_peer) {
+    if (calls_served(board, peer) < call || peer == needed_peer || presence == Presence::kCutOff) {
       blocking.add(board, peer, presence);
     } else if (failed || presence == Presence::kDead) {
       other.add(board, peer, presence);
@@ -158,12 +186,18 @@ std::optional<Error> diagnose(const Board& board, const Stall& stall, Duration w
   const Duration now = coarse_now();
   const bool late = waited >= stall.timeout;
   board.own().heartbeat.store(now.count(), std::memory_order_relaxed);
+  const bool is_remote = stall.peer >= 0 && board.is_remote(stall.peer);
   if (late) {
+    if (board.outlook() != nullptr) board.outlook()->call_roll();
     board.find_the_dead();
   } else {
+    if (is_remote) board.outlook()->ask(stall.peer, waited);
     board.find_the_dead_if_due(now);
   }
-  std::optional<Trouble> trouble = find_trouble(board, stall.pairwise ? stall.peer : -1);
+  // Nothing more can come from another host's rank once its mirror shows it as gone.
+  const bool is_in_vain = is_remote && board.record(stall.peer).is_gone();
+  std::optional<Trouble> trouble =
+      find_trouble(board, stall.pairwise || is_in_vain ? stall.peer : -1);
   if (trouble && (trouble->blocks_this_rank || late || waited > kGrace)) {
     return std::move(trouble->error);
   }

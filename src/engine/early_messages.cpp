@@ -51,13 +51,16 @@ EarlyMessages::Message* EarlyMessages::find_by_id(int sender, uint32_t id) {
 void EarlyMessages::account(ptrdiff_t bytes) {
   const bool was_full = bytes_ > kMostBytes;
   bytes_ += bytes;
-  if ((bytes_ > kMostBytes) != was_full) board_.own().is_full.store(!was_full);
+  if ((bytes_ > kMostBytes) == was_full) return;
+  board_.own().is_full.store(!was_full);
+  if (board_.outlook() != nullptr) board_.outlook()->announce();
 }
 
 void EarlyMessages::publish(int sender) {
   board_.own().holds_early[sender].store(holds_any(sender), std::memory_order_release);
   // It may be waiting to finalize.
-  if (!holds_any(sender)) board_.doorbells()[sender].ring();
+  if (holds_any(sender) || board_.is_remote(sender)) return;
+  board_.doorbells()[board_.slot_of(sender)].ring();
 }
 
 }  // namespace rf::engine

@@ -28,7 +28,8 @@ Activity activity_of(const Transfer& transfer) {
 }  // namespace
 
 Engine::Engine(const Board& board, std::unique_ptr<transport::Transport> transport, bool crowded,
-               WaitCallback callback, std::unique_ptr<Observer> observer)
+               WaitCallback callback, std::unique_ptr<Observer> observer,
+               std::shared_ptr<const Plan> fence)
     : board_(board),
       transport_(std::move(transport)),
       observer_(std::move(observer)),
@@ -36,7 +37,9 @@ Engine::Engine(const Board& board, std::unique_ptr<transport::Transport> transpo
       courier_(board, transport_.get()),
       executor_(transport_.get(), courier_, board.size()),
       mailbox_(transport_.get(), courier_, board),
-      waiter_(board, crowded, callback) {}
+      waiter_(board, transport_.get(), crowded, callback),
+      fence_plan_(std::move(fence)),
+      fence_{.plan = fence_plan_.get()} {}
 
 void Engine::run(Task& task, Duration timeout) try {
   enter(task);
@@ -105,10 +108,21 @@ void Engine::enter(Task& task) {
     task.timeline.begin();
   }
   waiter_.check_health();
-  if (log_.number() % kCheckpointCalls == 0) [[unlikely]] {
+  if (fence_plan_) [[unlikely]] {
+    plan_fence(task);
+  } else if (log_.number() % kCheckpointCalls == 0) [[unlikely]] {
     board_.ring_all();
     task.cursor.unchecked_ranks = board_.size();
   }
+}
+
+void Engine::plan_fence(Task& task) {
+  if (!synchronises(task.plan->signature.collective())) {
+    if (log_.number() - last_synchronising_ <= kFenceCalls) return;
+    task.cursor.unchecked_ranks = board_.size();
+    fence_.cursor = {.number = task.cursor.number, .stamp = task.cursor.stamp};
+  }
+  last_synchronising_ = log_.number();
 }
 
 Progress Engine::advance(Task& task) {
@@ -127,7 +141,9 @@ Progress Engine::advance(Task& task) {
 }
 
 Progress Engine::advance_unobserved(Task& task) {
-  if (task.cursor.unchecked_ranks != 0 && !pass_checkpoint(task.cursor)) return Progress::kBlocked;
+  if (task.cursor.unchecked_ranks != 0) [[unlikely]] {
+    if (!(fence_plan_ ? pass_fence(task) : pass_checkpoint(task.cursor))) return Progress::kBlocked;
+  }
   const Progress outcome = executor_.advance(task);
   if (outcome == Progress::kFinished) log_.complete(task.cursor.number);
   if (outcome == Progress::kRoundEnded) waiter_.check_health();
@@ -145,10 +161,35 @@ bool Engine::pass_checkpoint(Cursor& cursor) {
   return true;
 }
 
+bool Engine::pass_fence(Task& task) {
+  Progress outcome = Progress::kRoundEnded;
+  while (outcome == Progress::kRoundEnded) outcome = executor_.advance(fence_);
+  if (outcome == Progress::kWrongStamp) throw_wrong_stamp(fence_);
+  task.cursor.awaited_peer = fence_.cursor.awaited_peer;
+  if (outcome == Progress::kFinished) task.cursor.unchecked_ranks = 0;
+  return outcome == Progress::kFinished;
+}
+
 void Engine::throw_wrong_stamp(const Task& task) const {
-  throw_any_mismatch();
   const int peer = task.cursor.awaited_peer;
   const int rank = board_.rank();
+  const auto is_unknown = [&] {
+    return board_.is_remote(peer) && board_.record(peer).entered.load() < task.cursor.number;
+  };
+  // The first answer may be to an earlier question, and older than the message.
+  for (int answers = 0; answers < 2 && is_unknown() && board_.outlook()->consult(peer); ++answers) {
+    throw_any_mismatch();
+  }
+  throw_any_mismatch();
+  if (is_unknown()) {
+    throw Error(
+        RF_ERROR_MISMATCH,
+        fmt::format("call {}: rank {} called {}, rank {} differs in this call or an earlier "
+                    "one, and does not answer to say how",
+                    task.cursor.number, rank,
+                    describe(recorded_signature(board_.own(), task.cursor.number)), peer),
+        {std::min(rank, peer), std::max(rank, peer)}, task.cursor.number);
+  }
   const uint64_t expected = task.plan->schedule.steps[task.cursor.step].label;
   if (expected == 0) {
     throw Error(RF_ERROR_INTERNAL, fmt::format("rank {} sent a message out of turn", peer), {peer});
@@ -211,18 +252,23 @@ void Engine::finalize(Duration timeout) {
   // Ranks that wait for more from this one must not in turn be waited for.
   board_.own().presence.store(Presence::kDeparted);
   board_.raise_trouble();
-  for (int peer = 0; peer < board_.size(); ++peer) {
-    while (board_.record(peer).completed.load() < log_.number()) {
-      waiter_.pause({"finalize", peer, timeout});
+  const Clock::time_point start = Clock::now();
+  // Other hosts tell by themselves only if they finalize too. Each is given the same moment for it.
+  const auto await = [&](const Stall& stall, const auto& is_done) {
+    while (!is_done()) {
+      if (board_.is_remote(stall.peer)) board_.outlook()->ask(stall.peer, Clock::now() - start);
+      waiter_.pause(stall);
     }
     waiter_.restart();
+  };
+  for (int peer = 0; peer < board_.size(); ++peer) {
+    await({"finalize", peer, timeout},
+          [&] { return board_.record(peer).completed.load() >= log_.number(); });
   }
   throw_any_mismatch();
   for (int peer = 0; peer < board_.size(); ++peer) {
-    while (peer != board_.rank() && !mailbox_.is_delivered_to(peer)) {
-      waiter_.pause({"finalize, with a send that is not yet received,", peer, timeout, true});
-    }
-    waiter_.restart();
+    await({"finalize, with a send that is not yet received,", peer, timeout, true},
+          [&] { return peer == board_.rank() || mailbox_.is_delivered_to(peer); });
   }
   refuse_unreceived_sends();
 }

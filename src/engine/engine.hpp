@@ -13,9 +13,11 @@ namespace rf::engine {
 
 class Engine {
  public:
-  // transport is null in a world of one. observer may be null.
+  // transport is null in a world of one. observer may be null. fence is the plan of a barrier if
+  // the communicator spans hosts, and otherwise null.
   Engine(const Board& board, std::unique_ptr<transport::Transport> transport, bool crowded,
-         WaitCallback callback, std::unique_ptr<Observer> observer);
+         WaitCallback callback, std::unique_ptr<Observer> observer,
+         std::shared_ptr<const Plan> fence);
 
   // Blocking calls, for when nothing else is under way.
   void run(Task& task, Duration timeout);
@@ -46,6 +48,10 @@ class Engine {
   [[nodiscard]] bool has_finished(Transfer& transfer);
 
   void check_health() { waiter_.check_health(); }
+  // To be called between the last look for work and a sleep on the doorbell.
+  void prepare_to_sleep() {
+    if (transport_) transport_->prepare_to_sleep();
+  }
 
   // Reports what was under way at a failure.
   void abandon(Task& task);
@@ -59,7 +65,9 @@ class Engine {
   [[nodiscard]] bool take_shortcut(const Transfer& transfer, Duration timeout);
   void check_health_for(const Transfer& transfer);
   [[nodiscard]] Progress advance_unobserved(Task& task);
+  void plan_fence(Task& task);
   [[nodiscard]] bool pass_checkpoint(Cursor& cursor);
+  [[nodiscard]] bool pass_fence(Task& task);
   [[noreturn]] void throw_wrong_stamp(const Task& task) const;
   void throw_any_mismatch() const;
   void refuse_unreceived_sends();
@@ -73,6 +81,9 @@ class Engine {
   Executor executor_;
   Mailbox mailbox_;
   Waiter waiter_;
+  std::shared_ptr<const Plan> fence_plan_;
+  Task fence_;
+  uint64_t last_synchronising_ = 0;
 };
 
 [[nodiscard]] inline Stall stall_of(const Task& task, Duration timeout) {

@@ -94,9 +94,15 @@ bool Executor::try_lend(const Task& task, const Step& step, Chunk chunk) {
 std::optional<Loan> Executor::find_result_to_lend(const Task& task, const Step& step, Chunk chunk,
                                                   const Message& message) {
   const Plan& plan = *task.plan;
-  if (plan.recv_bytes < kCoreCacheBytes || step.to.count < 2 || step.parts.count != 1) return {};
+  if (message.bytes < kShortestLoan || step.to.count == 0 || step.parts.count != 1) return {};
   const schedule::Place sink = plan.schedule.parts[step.parts.first].sink;
   if (sink.region != Region::kOutput) return {};
+  if (transport_->is_remote(plan.schedule.ranks(step.to))) {
+    // The kernel would have to fetch from memory what has just bypassed the cache.
+    if (plan.stream_output) return {};
+  } else if (plan.recv_bytes < kCoreCacheBytes || step.to.count < 2) {
+    return {};
+  }
   const Loan loan{{locate(task, sink, chunk), message.bytes}, transport::Use::kFold};
   if (!transport_->can_lend(message, plan.schedule.ranks(step.to), loan)) return {};
   return loan;

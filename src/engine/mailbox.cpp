@@ -268,7 +268,8 @@ bool Mailbox::read(int peer, Frame frame, void* sink, bool stream) {
 
 bool Mailbox::append(int peer, Frame frame, EarlyMessages::Message& message) {
   const auto bytes = static_cast<ptrdiff_t>(frame.bytes);
-  if (read(peer, frame, early_.extend(message, bytes))) return true;
+  const std::span room(early_.extend(message, bytes), frame.bytes);
+  if (courier_.try_receive(frame.message(), peer, room, false, false).data != nullptr) return true;
   early_.extend(message, -bytes);
   return false;
 }

@@ -16,7 +16,7 @@ constexpr uint32_t kPollsPerClockRead = 16;
 
 bool Pacer::pause_slowly(Awaited awaited) {
   if (stage_ == Stage::kSleeping) return false;
-  if (stage_ != Stage::kYielding && polls_ % kPollsPerClockRead != 1) {
+  if (stage_ != Stage::kYielding && !polls_are_slow_ && polls_ % kPollsPerClockRead != 1) {
     cpu_relax();
     return true;
   }
@@ -46,7 +46,7 @@ bool Pacer::pause_slowly(Awaited awaited) {
 void Pacer::yield(Awaited awaited) {
   sharing_.yield(awaited);
   // In a crowd, the next pause should decide afresh.
-  polls_ = round_up(polls_, kPollsPerClockRead);
+  if (!polls_are_slow_) polls_ = round_up(polls_, kPollsPerClockRead);
 }
 
 }  // namespace rf::engine

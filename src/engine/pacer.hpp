@@ -8,7 +8,8 @@ namespace rf::engine {
 
 class Pacer {
  public:
-  Pacer(const Board& board, bool crowded) : sharing_(board, crowded) {}
+  Pacer(const Board& board, bool crowded)
+      : sharing_(board, crowded), polls_are_slow_(board.outlook() != nullptr) {}
 
   // To be called after any progress.
   void restart() {
@@ -36,6 +37,7 @@ class Pacer {
   void yield(Awaited awaited);
 
   CoreSharing sharing_;
+  bool polls_are_slow_;  // Each may be a system call.
   uint64_t polls_ = 0;
   uint32_t yields_ = 0;
   Stage stage_ = Stage::kQuick;

@@ -4,10 +4,11 @@ namespace rf::engine {
 
 void Waiter::sleep(const Stall& stall) {
   if (verdict_) throw Error(*verdict_);
-  os::Doorbell& doorbell = board_.doorbells()[board_.rank()];
+  os::Doorbell& doorbell = board_.doorbell();
   if (patience_) {
     verdict_ = diagnose(board_, stall, patience_->elapsed());
     if (verdict_) return;
+    if (transport_ != nullptr) transport_->prepare_to_sleep();
     doorbell.sleep(patience_->next_nap());
   } else {
     patience_.emplace(stall.timeout, callback_, board_.rank());
@@ -24,7 +25,7 @@ void Waiter::mind_timeout(const Stall& stall) {
 }
 
 void Waiter::end_long_wait() {
-  board_.doorbells()[board_.rank()].disarm();
+  board_.doorbell().disarm();
   patience_.reset();
   verdict_.reset();
 }

@@ -7,13 +7,15 @@
 #include "engine/diagnosis.hpp"
 #include "engine/pacer.hpp"
 #include "engine/patience.hpp"
+#include "transport/transport.hpp"
 
 namespace rf::engine {
 
 class Waiter {
  public:
-  Waiter(const Board& board, bool crowded, WaitCallback callback)
-      : board_(board), pacer_(board, crowded), callback_(callback) {}
+  // A world of one has no transport.
+  Waiter(const Board& board, transport::Transport* transport, bool crowded, WaitCallback callback)
+      : board_(board), transport_(transport), pacer_(board, crowded), callback_(callback) {}
 
   // To be called after any progress, and so at the end of every wait.
   void restart() {
@@ -46,6 +48,7 @@ class Waiter {
   void check_health_slowly(Duration now, int needed_peer);
 
   const Board& board_;
+  transport::Transport* transport_;
   Pacer pacer_;
   WaitCallback callback_;
 

@@ -5,9 +5,9 @@
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
-#include "observe/at_exit.hpp"
 #include "observe/statistics.hpp"
 #include "observe/tracer.hpp"
+#include "os/at_exit.hpp"
 #include "os/fork.hpp"
 
 namespace rf::observe {
@@ -48,7 +48,7 @@ bool wants_statistics() {
 [[gnu::destructor]] void finish_outputs() {
   if (!has_ever_observed.load()) return;
   auto& open = os::process_local<OpenOutputs>();
-  const std::unique_lock lock = lock_at_exit(open.mutex);
+  const std::unique_lock lock = os::lock_at_exit(open.mutex);
   if (!lock) return;
   if (const std::shared_ptr<Trace> trace = open.trace.lock()) trace->flush_at_exit();
   for (const auto& [rank, known] : open.statistics) {

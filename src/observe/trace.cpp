@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/settings.hpp"
 #include "base/sizes.hpp"
-#include "observe/at_exit.hpp"
+#include "os/at_exit.hpp"
 #include "os/thread.hpp"
 
 namespace rf::observe {
@@ -110,8 +110,8 @@ void Trace::flush() {
 }
 
 void Trace::flush_at_exit() {
-  std::unique_lock lock = lock_at_exit(mutex_);
-  if (lock && lock_at_exit(file_mutex_)) write_events(lock);
+  std::unique_lock lock = os::lock_at_exit(mutex_);
+  if (lock && os::lock_at_exit(file_mutex_)) write_events(lock);
 }
 
 // A full disk costs events, and not the job.

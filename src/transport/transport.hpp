@@ -4,6 +4,7 @@
 // expects. The stamp is what vouches for it: equal stamps imply equal sizes.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -12,6 +13,7 @@ namespace rf::transport {
 
 // Lanes are independent, so an unreceived send holds up no collective.
 enum class Lane : uint8_t { kCollective, kPointToPoint };
+inline constexpr std::array kLanes = {Lane::kCollective, Lane::kPointToPoint};
 
 // A sender can always have this many unreleased messages to every peer in the collective lane.
 inline constexpr size_t kMessagesInFlight = 4;
@@ -67,6 +69,9 @@ class Transport {
   // The same on every rank, and a multiple of every element size.
   [[nodiscard]] virtual size_t max_message_bytes() const = 0;
 
+  // Whether all peers are on other hosts. Then sending copies the data by itself.
+  [[nodiscard]] virtual bool is_remote(std::span<const int> peers) const = 0;
+
   // Sends data to all peers and returns kNoPeer, or to none and returns one that has no room.
   [[nodiscard]] virtual int try_send(const Message& message, std::span<const int> peers,
                                      const std::byte* data) = 0;
@@ -92,7 +97,8 @@ class Transport {
   // Shows the oldest message from peer. It stays readable until it is released; in the
   // point-to-point lane that must come before the next peek. If it takes a copy to show it, and
   // sink is not empty, then it is shown there. The rest of sink is for the messages that continue
-  // this one, under the same stamp, and may be filled early.
+  // this one, under the same stamp, and may be filled early. A message may come into its sink piece
+  // by piece, so each further peek must then have the same.
   [[nodiscard]] virtual Arrival try_peek(const Message& message, int peer,
                                          std::span<std::byte> sink) = 0;
   [[nodiscard]] Arrival try_peek(const Message& message, int peer) {
@@ -107,6 +113,16 @@ class Transport {
   // reverse.
   [[nodiscard]] virtual bool is_delivered_to(int peer) = 0;
   [[nodiscard]] virtual bool is_drained_from(int peer) = 0;
+
+  // Makes sure that this rank's doorbell rings once anything that has lately failed could succeed.
+  virtual void prepare_to_sleep() = 0;
+};
+
+// One that can also do the two halves of try_send apart.
+class RemoteTransport : public Transport {
+ public:
+  [[nodiscard]] virtual int find_full(const Message& message, std::span<const int> peers) = 0;
+  virtual void send(const Message& message, std::span<const int> peers, const std::byte* data) = 0;
 };
 
 }  // namespace rf::transport

@@ -48,6 +48,8 @@ class ShmTransport final : public Transport {
     return shm::max_message_bytes(ranks(), forced_);
   }
 
+  [[nodiscard]] bool is_remote(std::span<const int> /*peers*/) const override { return false; }
+
   int try_send(const Message& message, std::span<const int> peers, const std::byte* data) override {
     const Route route = choose_route(message);
     if (const int full = find_full(route, peers); full != kNoPeer) return full;
@@ -147,6 +149,9 @@ class ShmTransport final : public Transport {
   }
 
   bool is_drained_from(int peer) override { return peers_[peer].readers[kPointToPoint].is_empty(); }
+
+  // Peers ring the doorbell themselves.
+  void prepare_to_sleep() override {}
 
  private:
   static constexpr auto kPointToPoint = static_cast<size_t>(Channel::kPointToPoint);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-namespace rf::observe {
+namespace rf::os {
 
 // May fail: exit can be called from a signal handler, on the very thread that holds the mutex.
 [[nodiscard]] inline std::unique_lock<std::mutex> lock_at_exit(std::mutex& mutex) {
@@ -17,4 +17,4 @@ namespace rf::observe {
   return lock;
 }
 
-}  // namespace rf::observe
+}  // namespace rf::os
