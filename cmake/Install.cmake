@@ -6,6 +6,9 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(rankfold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS rankfold_cli)
 install(TARGETS rankfold EXPORT rankfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET rankfold_ucx)
+  install(TARGETS rankfold_ucx LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(DIRECTORY include/rankfold TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

@@ -1,0 +1,5 @@
+if(NOT TARGET rankfold_ucx)
+  return()
+endif()
+rankfold_test(ucx_test LABEL processes SOURCES ucx_test.cpp USES rankfold_transport TIMEOUT 60)
+target_compile_definitions(ucx_test PRIVATE UCX_MODULE="$<TARGET_FILE:rankfold_ucx>")
