@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(rankfold_tool_run STATIC
-  run/children.cpp run/cores.cpp run/launcher.cpp run/line_sink.cpp run/output_forwarder.cpp
-  run/signals.cpp run/spawner.cpp run/supervisor.cpp)
+  run/children.cpp run/cores.cpp run/hosts.cpp run/launcher.cpp run/line_sink.cpp
+  run/output_forwarder.cpp run/signals.cpp run/spawner.cpp run/supervisor.cpp)
 target_include_directories(rankfold_tool_run PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(rankfold_tool_run PUBLIC rankfold_bootstrap PRIVATE Threads::Threads)
 

@@ -1,113 +1,133 @@
 #include "bootstrap/launch_environment.hpp"
 
-#include <charconv>
+#include <sodium.h>
 
 #include "base/error.hpp"
-#include "os/local_socket.hpp"
+#include "bootstrap/rendezvous.hpp"
+#include "bootstrap/secret.hpp"
 
 namespace rf::bootstrap {
 namespace {
 
-constexpr const char* kRankVariable = "RANKFOLD_RANK";
-constexpr const char* kSizeVariable = "RANKFOLD_WORLD_SIZE";
-constexpr const char* kJobVariable = "RANKFOLD_JOB";
-constexpr const char* kSecretVariable = "RANKFOLD_SECRET";
-
-std::string random_text() {
-  Digest bytes;
-  fill_random(bytes);
-  return to_hex(bytes);
-}
-
-JobKey job_key(std::string_view secret, std::string_view job) {
-  return JobKey(std::as_bytes(std::span(secret))).derive(job);
-}
-
-// The launcher listens under this name once the rank has exited.
-std::string exit_marker_name(const JobKey& key, int rank) {
-  return key.socket_name(fmt::format("exit {}", rank));
-}
-
-std::optional<int> parse_integer(std::string_view text) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return value;
-}
-
-std::string_view required_value(const char* variable) {
-  const std::string_view text = environment_value(variable);
-  if (text.empty()) {
-    throw_invalid("{} is not set, although other variables of `rankfold run` are", variable);
-  }
-  return text;
-}
-
-int required_integer(const char* variable, int lowest, int highest) {
-  const std::string_view text = required_value(variable);
-  const std::optional<int> value = parse_integer(text);
-  if (!value || *value < lowest || *value > highest) {
-    throw_invalid("{} is \"{}\"; valid values: {} to {}", variable, text, lowest, highest);
-  }
-  return *value;
-}
-
-// Each of another launcher's ranks would otherwise compute alone, and get wrong sums in silence.
-void refuse_other_launchers() {
-  for (const char* variable :
-       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const int size = parse_integer(environment_value(variable)).value_or(1);
-    if (size <= 1) continue;
+// Each of such a launcher's ranks would otherwise compute alone, and get wrong sums in silence.
+void refuse_unknown_launchers() {
+  const auto refuse = [](const char* variable) {
     throw Error(RF_ERROR_UNSUPPORTED,
-                fmt::format("{}={} shows a launcher that rankfold cannot join; start the job with "
-                            "`rankfold run`, or hand round a unique id",
-                            variable, size));
+                fmt::format("{}={} shows a launcher that does not give both a rank and a size; set "
+                            "RANKFOLD_RANK, RANKFOLD_WORLD_SIZE and {}, or hand round a unique id",
+                            variable, environment_value(variable), kRendezvousVariable));
+  };
+  const auto exceeds = [](const char* variable, int limit) {
+    return parse_integer(environment_value(variable)).value_or(limit) > limit;
+  };
+  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS", "WORLD_SIZE",
+                           "SLURM_STEP_NUM_TASKS"}) {
+    if (exceeds(size, 1)) refuse(size);
   }
+  for (const char* rank : {"PMIX_RANK", "PMI_RANK", "PMI_ID"}) {
+    if (exceeds(rank, 0)) refuse(rank);
+  }
+}
+
+// A line of PMI holds 1,024 characters.
+constexpr size_t kMostAddresses = 12;
+
+std::string to_text(Invitation invitation) {
+  std::vector<os::Address>& addresses = invitation.venue.addresses;
+  addresses.resize(std::min(addresses.size(), kMostAddresses));
+  return to_hex(
+      WireWriter().put(invitation.secret).put(invitation.venue.ticket).put_list(addresses).bytes());
+}
+
+Invitation to_invitation(std::string_view text) {
+  Bytes bytes(text.size() / 2);
+  WireReader::check(sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(),
+                                   text.data(), text.size(), nullptr, nullptr, nullptr) == 0);
+  WireReader reader(bytes);
+  Invitation invitation{reader.get<Digest>(), {}};
+  invitation.venue.ticket = reader.get<Ticket>();
+  invitation.venue.addresses = reader.get_list<std::vector<os::Address>>();
+  reader.expect_end();
+  WireReader::check(invitation.venue.is_standing());
+  return invitation;
+}
+
+os::Address address_to_listen_at(const Settings& settings) {
+  if (settings.network_interface.empty()) return {};
+  return os::find_interface(settings.network_interface,
+                            "options.network_interface or RANKFOLD_INTERFACE");
+}
+
+// One invitation serves all creations of the process, since its rendezvous takes them in turn.
+// Empty if the launcher cannot carry it.
+std::optional<Invitation> share_invitation(const Launch& launch, const Settings& settings,
+                                           const BeforeWaiting& before_waiting) {
+  struct Delivery {
+    Courier courier;
+    std::string text;
+    bool is_done = false;
+  };
+  static auto& delivery = *new Delivery();
+  if (!delivery.courier && launch.find_courier) delivery.courier = launch.find_courier();
+  if (!delivery.courier) return std::nullopt;
+  if (!delivery.is_done) {
+    if (launch.place.rank == 0 && delivery.text.empty()) {
+      delivery.text = to_text(invite(address_to_listen_at(settings)));
+    }
+    delivery.text = delivery.courier(delivery.text, before_waiting);
+    delivery.is_done = true;
+  }
+  return to_invitation(delivery.text);
 }
 
 }  // namespace
 
-LaunchedJob::LaunchedJob(int size)
-    : size_(size), name_(random_text()), secret_(environment_value(kSecretVariable)) {
-  if (size < 1 || size > kMaxRanks) {
-    throw_invalid("the number of ranks is {}; valid values: 1 to {}", size, kMaxRanks);
+// Variables pass from an outer launcher to the inner one's ranks. This is the order in which they
+// are put inside each other.
+std::optional<Launch> find_launch() {
+  for (const auto find : {find_rankfold_run, find_torchrun}) {
+    if (std::optional<Launch> launch = find()) return launch;
   }
-  if (secret_.empty()) secret_ = random_text();
-  exit_markers_.resize(static_cast<size_t>(size));
+  std::optional<Launch> launch;
+  for (const auto find : {find_open_mpi, find_hydra, find_srun}) {
+    if (!launch) launch = find();
+  }
+  // Scripts copy these from a launcher, and containers come with them. Only if they count more
+  // ranks are they the work of one further in.
+  if (!launch || parse_integer(environment_value("WORLD_SIZE")) > launch->place.size) {
+    if (std::optional<Launch> inner = find_torch_variables()) return inner;
+  }
+  if (!launch) refuse_unknown_launchers();
+  return launch;
 }
 
-std::vector<std::string> LaunchedJob::variables(int rank) const {
-  return {fmt::format("{}={}", kRankVariable, rank), fmt::format("{}={}", kSizeVariable, size_),
-          fmt::format("{}={}", kJobVariable, name_),
-          fmt::format("{}={}", kSecretVariable, secret_)};
+LaunchEnvironment read_launch_environment(const Launch& launch, const Settings& settings,
+                                          const BeforeWaiting& before_waiting) {
+  if (launch.is_on_one_host || launch.place.size == 1) {
+    return {make_job_key(read_secret_variable(), launch.launcher, launch.identity)};
+  }
+  std::optional<Venue> venue = launch.venue;
+  if (is_set(kRendezvousVariable)) {
+    venue = parse_venue(environment_value(kRendezvousVariable), kRendezvousVariable);
+  } else if (const auto invitation = share_invitation(launch, settings, before_waiting)) {
+    return {JobKey(invitation->secret), invitation->venue};
+  } else if (venue) {
+    venue->advice =
+        fmt::format("set {}=HOST:PORT on all hosts to use another", kRendezvousVariable);
+  } else {
+    throw_invalid(
+        "this job of {} may span hosts, but nothing tells where rank 0 is: set {}=HOST:PORT on all "
+        "hosts, with rank 0's host and a free port",
+        launch.launcher, kRendezvousVariable);
+  }
+  return {make_job_key(require_secret(), launch.launcher, launch.identity), venue};
 }
 
-void LaunchedJob::announce_exit(int rank) noexcept {
-  try {
-    os::Descriptor& marker = exit_markers_.at(static_cast<size_t>(rank));
-    if (!marker) marker = os::listen_local(exit_marker_name(job_key(secret_, name_), rank));
-  } catch (const std::exception&) {
-    return;  // The others then give up at their timeout.
-  }
-}
-
-bool LaunchEnvironment::has_exited(int peer) const {
-  return os::is_listening(exit_marker_name(key, peer));
-}
-
-std::optional<LaunchEnvironment> read_launch_environment() {
-  if (environment_value(kRankVariable).empty() && environment_value(kSizeVariable).empty()) {
-    refuse_other_launchers();
-    return std::nullopt;
-  }
-  const int size = required_integer(kSizeVariable, 1, kMaxRanks);
-  const int rank = required_integer(kRankVariable, 0, size - 1);
-  const std::string_view job = required_value(kJobVariable);
-  LaunchEnvironment environment{rank, size, job_key(required_value(kSecretVariable), job)};
-  if (const std::string_view text = environment_value("RANKFOLD_RENDEZVOUS"); !text.empty()) {
-    environment.venue = parse_venue(text, "RANKFOLD_RENDEZVOUS");
-  }
-  return environment;
+// Without a secret, only local sockets keep other users out. Their jobs must not take its names.
+JobKey make_job_key(std::string_view secret, std::string_view launcher, std::string_view identity) {
+  const JobKey key(std::as_bytes(std::span(secret)));
+  return key.derive(
+      fmt::format("ranks of {} {} {}", launcher, secret.empty() ? geteuid() : 0, identity));
 }
 
 }  // namespace rf::bootstrap

@@ -3,6 +3,8 @@
 #include "algorithms/configure.hpp"
 #include "base/options.hpp"
 #include "bootstrap/launch_environment.hpp"
+#include "bootstrap/launchers/rankfold_run.hpp"
+#include "bootstrap/terms.hpp"
 #include "bootstrap/unique_id.hpp"
 
 namespace rf::comm {
@@ -42,11 +44,29 @@ JoinRequest request_from_id(const rf_unique_id& id, int rank, int size,
 }
 
 JoinRequest request_from_environment(const rf_comm_options* options) {
-  const std::optional<bootstrap::LaunchEnvironment> launch = bootstrap::read_launch_environment();
-  if (!launch) return make_request(bootstrap::JobKey({}), 0, 1, options);
-  JoinRequest request = make_request(launch->key, launch->rank, launch->size, options);
-  request.venue = launch->venue;
-  request.is_gone = [environment = *launch](int rank) { return environment.has_exited(rank); };
+  const std::optional<bootstrap::Launch> launch = bootstrap::find_launch();
+  const auto [rank, size] = launch ? launch->place : bootstrap::Place{0, 1};
+  JoinRequest request = make_request(bootstrap::JobKey({}), rank, size, options);
+  if (!launch) return request;
+
+  engine::Patience patience(request.settings.timeout, request.on_wait, rank);
+  const auto await_invitation = [&] {
+    if (!patience.has_run_out()) return patience.next_nap();
+    if (request.rank == 0) {
+      throw Error(RF_ERROR_TIMEOUT,
+                  fmt::format("rank 0 timed out waiting for {} to answer", launch->launcher));
+    }
+    throw bootstrap::absence_error(request.rank, request.settings.timeout, {0},
+                                   bootstrap::Role::kRank,
+                                   fmt::format(" through {}", launch->launcher));
+  };
+  const bootstrap::LaunchEnvironment environment =
+      bootstrap::read_launch_environment(*launch, request.settings, await_invitation);
+  request.key = environment.key;
+  request.venue = environment.venue;
+  if (std::string_view(launch->launcher) == bootstrap::kOwnLauncher) {
+    request.is_gone = [key = request.key](int peer) { return bootstrap::has_exited(key, peer); };
+  }
   return request;
 }
 

@@ -31,12 +31,24 @@ const CLI::Option* add_verbatim_words(CLI::App& command) {
       ->option_text("[ARGS...]");
 }
 
+void add_host_flags(CLI::App& command, LaunchOptions& options) {
+  CLI::Option* const total =
+      command.add_option("--hosts-total", options.hosts, "How many hosts run this command")
+          ->check(CLI::Range(1, kMaxRanks).description(""));
+  total->needs(
+      command.add_option("--host-index", options.host_index, "Which of them this is, from 0")
+          ->needs(total));
+  command.add_option("--rendezvous", options.rendezvous, "Host 0, and a free port there")
+      ->type_name("HOST:PORT")
+      ->needs(total);
+}
+
 }  // namespace
 
 void add_run_command(CLI::App& app, int& exit_status) {
   const auto options = std::make_shared<LaunchOptions>();
   CLI::App* const command = app.add_subcommand("run", "Run a program as the ranks of one job");
-  command->add_option("-n,--ranks", options->ranks, "How many ranks to start")
+  command->add_option("-n,--ranks", options->ranks, "How many ranks to start on this host")
       ->required()
       ->check(CLI::Range(1, kMaxRanks).description(""));
   command->add_flag("--keep-going", options->keep_going, "Let the others run on when a rank fails");
@@ -47,6 +59,7 @@ void add_run_command(CLI::App& app, int& exit_status) {
       ->add_option("--kill-after", options->kill_after_seconds,
                    "Seconds between asking the ranks to end and killing them")
       ->capture_default_str();
+  add_host_flags(*command, *options);
   const CLI::Option* const words = add_verbatim_words(*command);
 
   command->callback([options, no_pin, words, &exit_status] {

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/settings.hpp"
 #include "run/children.hpp"
+#include "run/hosts.hpp"
 #include "run/signals.hpp"
 #include "run/supervisor.hpp"
 
@@ -55,6 +56,7 @@ Ending relay_signals(const HeldSignals& signals, pid_t supervisor) {
 
 int launch(const LaunchOptions& options) {
   check(options);
+  const bootstrap::JobPlan plan = plan_job(options);
   std::fflush(nullptr);
   const HeldSignals signals;
   const Subreaper subreaper;
@@ -64,7 +66,7 @@ int launch(const LaunchOptions& options) {
   const pid_t launcher = getpid();
   const pid_t supervisor = fork();
   if (supervisor < 0) throw_system("start the job", errno);
-  if (supervisor == 0) supervise(options, signals, launcher);
+  if (supervisor == 0) supervise(options, plan, signals, launcher);
 
   const auto [wait_status, interrupted] = relay_signals(signals, supervisor);
   if (WIFEXITED(wait_status)) {

@@ -7,7 +7,7 @@
 namespace rf::tools {
 
 struct LaunchOptions {
-  int ranks = 1;
+  int ranks = 1;  // On this host.
   // The program, looked up in PATH unless it has a slash, and its arguments.
   std::vector<std::string> command{};
   // Let the other ranks run on when one fails.
@@ -18,6 +18,10 @@ struct LaunchOptions {
   bool pin = true;
   // How long ranks have to end after a signal that asks them to, before they are killed.
   double kill_after_seconds = 5;
+  // A job that spans hosts has a launcher on each. They meet at HOST:PORT, on host 0.
+  int hosts = 1;
+  int host_index = 0;
+  std::string rendezvous{};
 };
 
 // Returns 0, or the status of the first rank that failed (128 + the signal, if one killed it), or

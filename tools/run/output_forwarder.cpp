@@ -41,8 +41,9 @@ std::string format_note(std::string_view message) {
   return fmt::format("rankfold run: {}\n", message);
 }
 
-OutputForwarder::OutputForwarder(bool tag_output)
+OutputForwarder::OutputForwarder(bool tag_output, int first_rank)
     : tag_output_(tag_output),
+      first_rank_(first_rank),
       standard_output_(STDOUT_FILENO),
       standard_error_(STDERR_FILENO),
       error_sink_(same_file(STDOUT_FILENO, STDERR_FILENO) ? &standard_output_ : &standard_error_),
@@ -51,7 +52,8 @@ OutputForwarder::OutputForwarder(bool tag_output)
       finished_(make_event()) {}
 
 void OutputForwarder::add_rank(os::Descriptor output, os::Descriptor errors) {
-  const std::string tag = tag_output_ ? fmt::format("[{}] ", sources_.size() / 2) : "";
+  const std::string tag =
+      tag_output_ ? fmt::format("[{}] ", first_rank_ + sources_.size() / 2) : "";
   const auto add = [&](os::Descriptor pipe, LineSink* sink) {
     if (fcntl(pipe.get(), F_SETFL, O_NONBLOCK) != 0) throw_system("set up a pipe", errno);
     sources_.push_back({.pipe = std::move(pipe),
@@ -111,8 +113,9 @@ bool OutputForwarder::serve_requests() {
 
   for (const Note& note : notes) {
     if (note.after_rank) {
-      catch_up(sources_[2 * *note.after_rank]);
-      catch_up(sources_[2 * *note.after_rank + 1]);
+      const int index = *note.after_rank - first_rank_;
+      catch_up(sources_[2 * index]);
+      catch_up(sources_[2 * index + 1]);
     }
     write_note(note.line);
   }

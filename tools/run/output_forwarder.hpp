@@ -20,7 +20,7 @@ namespace rf::tools {
 // Once started, this must live until the process exits: its thread may be stuck in a write.
 class OutputForwarder {
  public:
-  explicit OutputForwarder(bool tag_output);
+  OutputForwarder(bool tag_output, int first_rank);
 
   // For each rank in order, before start.
   void add_rank(os::Descriptor output, os::Descriptor errors);
@@ -60,6 +60,7 @@ class OutputForwarder {
   void write_note(std::string_view line);
 
   bool tag_output_;
+  int first_rank_;
   LineSink standard_output_;
   LineSink standard_error_;
   // standard_output_ if both lead to the same place, where their lines must not mix either.

@@ -28,7 +28,8 @@ class Spawner {
   Spawner(const LaunchOptions& options, const HeldSignals& signals);
 
   // Starts a rank in a process group of its own, with these "NAME=value" added to its environment.
-  // Does not wait for the program to load. The caller must have only one thread.
+  // rank counts from 0 on this host. Does not wait for the program to load. The caller must have
+  // only one thread.
   [[nodiscard]] SpawnedRank spawn(int rank, std::vector<std::string> variables);
 
   // The errno of a rank that could not load the program. It is here by the time that rank exits.

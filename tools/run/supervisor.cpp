@@ -18,7 +18,6 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "bootstrap/launch_environment.hpp"
 #include "run/children.hpp"
 #include "run/output_forwarder.hpp"
 #include "run/spawner.hpp"
@@ -44,12 +43,14 @@ std::string describe_end(int wait_status) {
 
 class Supervisor {
  public:
-  Supervisor(const LaunchOptions& options, const HeldSignals& signals, pid_t launcher)
+  Supervisor(const LaunchOptions& options, const bootstrap::JobPlan& plan,
+             const HeldSignals& signals, pid_t launcher)
       : options_(options),
+        first_rank_(plan.first_rank),
         launcher_(launcher),
         spawner_(options, signals),
-        job_(options.ranks),
-        output_(options.tag_output),
+        job_(plan),
+        output_(options.tag_output, plan.first_rank),
         signal_events_(signalfd(-1, &signals.events(), SFD_CLOEXEC | SFD_NONBLOCK)) {
     if (!signal_events_) throw_system("watch for signals", errno);
   }
@@ -67,8 +68,9 @@ class Supervisor {
   [[nodiscard]] bool launcher_lives() const { return getppid() == launcher_; }
 
   void start_ranks() {
-    for (int rank = 0; rank < options_.ranks && launcher_lives(); ++rank) {
-      SpawnedRank spawned = spawner_.spawn(rank, job_.variables(rank));
+    for (int index = 0; index < options_.ranks && launcher_lives(); ++index) {
+      const int rank = first_rank_ + index;
+      SpawnedRank spawned = spawner_.spawn(index, job_.variables(rank));
       running_[spawned.pid] = rank;
       output_.add_rank(std::move(spawned.output), std::move(spawned.errors));
     }
@@ -218,6 +220,7 @@ class Supervisor {
   }
 
   const LaunchOptions& options_;
+  int first_rank_;
   pid_t launcher_;
   Subreaper subreaper_;
   Spawner spawner_;
@@ -247,7 +250,8 @@ void fill_standard_descriptors() {
 
 }  // namespace
 
-void supervise(const LaunchOptions& options, const HeldSignals& signals, pid_t launcher) noexcept {
+void supervise(const LaunchOptions& options, const bootstrap::JobPlan& plan,
+               const HeldSignals& signals, pid_t launcher) noexcept {
   // Outside the try block, because its output thread may outlast an exception.
   std::optional<Supervisor> supervisor;
   try {
@@ -258,7 +262,7 @@ void supervise(const LaunchOptions& options, const HeldSignals& signals, pid_t l
     // SIGCONT wakes this process, even if it was stopped, to see that the launcher is gone.
     prctl(PR_SET_PDEATHSIG, SIGCONT);
     fill_standard_descriptors();
-    _exit(supervisor.emplace(options, signals, launcher).run());
+    _exit(supervisor.emplace(options, plan, signals, launcher).run());
   } catch (const std::exception& error) {
     kill_children();
     LineSink(STDERR_FILENO).write(0, "", format_note(error.what()));

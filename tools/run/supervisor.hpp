@@ -4,13 +4,14 @@
 
 #include <sys/types.h>
 
+#include "bootstrap/launchers/rankfold_run.hpp"
 #include "run/launcher.hpp"
 #include "run/signals.hpp"
 
 namespace rf::tools {
 
 // Runs the job in a child that launcher has just forked, and exits with the job's status.
-[[noreturn]] void supervise(const LaunchOptions& options, const HeldSignals& signals,
-                            pid_t launcher) noexcept;
+[[noreturn]] void supervise(const LaunchOptions& options, const bootstrap::JobPlan& plan,
+                            const HeldSignals& signals, pid_t launcher) noexcept;
 
 }  // namespace rf::tools

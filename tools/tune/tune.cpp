@@ -100,7 +100,7 @@ int run(const Request& request) {
   unsetenv("RANKFOLD_ALGORITHM");
   std::vector<int> rank_counts = request.rank_counts;
   if (rank_counts.empty()) {
-    if (bootstrap::read_launch_environment()) {
+    if (bootstrap::find_launch()) {
       run_as_rank(request);
       return EXIT_SUCCESS;
     }
