@@ -107,15 +107,21 @@ JoinRequest enrol(const JoinRequest& request, const Venue& venue, std::unique_pt
 // rank 0 tells them a port on loopback.
 JoinRequest enrol_on_loopback(const JoinRequest& request) {
   const os::Address loopback = os::Address::loopback();
-  std::unique_ptr<Rendezvous> own;
+  os::Opened opened;
   if (request.rank == 0) {
-    os::Opened opened = os::listen_tcp(loopback);
+    opened = os::listen_tcp(loopback);
     if (!opened.socket) throw_system("listen on loopback", opened.error);
-    own = std::make_unique<Rendezvous>(std::move(opened.socket), request.key,
+  }
+  const std::unique_ptr<Membership> antechamber =
+      join(request, opened.socket ? os::local_address(opened.socket).port : 0);
+  JoinRequest watchful = request;
+  // A one-host job may have no secret, and unlike a local socket, loopback is open to all users.
+  watchful.key = request.key.derive(fmt::format("loopback {}", antechamber->memory_id()));
+  std::unique_ptr<Rendezvous> own;
+  if (opened.socket) {
+    own = std::make_unique<Rendezvous>(std::move(opened.socket), watchful.key,
                                        bootstrap::Role::kRank, request.settings.keepalive);
   }
-  const std::unique_ptr<Membership> antechamber = join(request, own ? own->address().port : 0);
-  JoinRequest watchful = request;
   watchful.is_gone = [&](int rank) {
     antechamber->board().find_the_dead_if_due(coarse_now());
     return antechamber->board().record(rank).presence.load() == engine::Presence::kDead;
