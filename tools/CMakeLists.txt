@@ -9,6 +9,7 @@ target_link_libraries(rankfold_tool_run PUBLIC rankfold_bootstrap PRIVATE Thread
 
 add_subdirectory(bench)
 add_subdirectory(catalogue)
+add_subdirectory(doctor)
 add_subdirectory(tensor)
 add_subdirectory(tune)
 
@@ -18,6 +19,6 @@ set_target_properties(rankfold_cli PROPERTIES OUTPUT_NAME rankfold)
 target_compile_options(rankfold_cli PRIVATE -O1)
 set_source_files_properties(catalogue/commands.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(rankfold_cli PRIVATE rankfold rankfold_kernels rankfold_tool_bench
-                                           rankfold_tool_catalogue rankfold_tool_run
-                                           rankfold_tool_tensor rankfold_tool_tune CLI11::CLI11
-                                           nlohmann_json::nlohmann_json)
+                                           rankfold_tool_catalogue rankfold_tool_doctor
+                                           rankfold_tool_run rankfold_tool_tensor rankfold_tool_tune
+                                           CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -67,6 +67,7 @@ int run(int argc, char** argv) {
   rf::tools::add_run_command(app, exit_status);
   rf::tools::add_bench_command(app, exit_status);
   rf::tools::add_catalogue_commands(app, exit_status);
+  rf::tools::add_doctor_command(app, exit_status);
   rf::tools::add_info_command(app, exit_status);
   app.require_subcommand(1);
   if (argc <= 1) {

@@ -30,7 +30,8 @@ TEST(Info, JsonDescribesTheBuildAndTheMachine) {
   EXPECT_EQ(facts.at("version"), header_version());
   EXPECT_FALSE(facts.at("simd_targets").empty());
   EXPECT_EQ(facts.at("hardware_threads"), std::stoi(run_script("env -i nproc").output));
-  EXPECT_EQ(facts.at("transports").dump(), R"(["shm"])");
+  EXPECT_EQ(facts.at("transports").dump(), R"(["shm","tcp"])");
+  EXPECT_THAT(facts.at("pmix").get<std::string>(), ContainsRegex("^no \\(|[0-9]"));
   EXPECT_THAT(facts.at("algorithms").dump(), HasSubstr(R"("one_shot","two_shot",)"));
   EXPECT_THAT(facts.at("catalogue").dump(),
               HasSubstr(R"({"algorithm":"ring","collective":"all_reduce","order":"rotated",)"));
@@ -47,6 +48,13 @@ TEST(Info, ShowsTheSettingsInEffect) {
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_TIMEOUT +2.5\n"));
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_STATS +1\n"));
   EXPECT_THAT(run.output, ContainsRegex("RANKFOLD_ALGORITHM +auto\n"));
+}
+
+TEST(Info, ShowsTheSettingsForSeveralHosts) {
+  const std::string table =
+      run_script("RANKFOLD_INTERFACE=ib0 RANKFOLD_KEY_FILE=/no/key rankfold info").output;
+  EXPECT_THAT(table, ContainsRegex("RANKFOLD_INTERFACE +ib0\nRANKFOLD_KEEPALIVE +20\n"));
+  EXPECT_THAT(table, ContainsRegex("RANKFOLD_KEY_FILE +/no/key .missing.\n"));
 }
 
 TEST(Info, TabulatesWhatGoesTogether) {

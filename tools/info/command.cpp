@@ -1,6 +1,7 @@
 #include "info/command.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -10,7 +11,10 @@
 #include "algorithms/configure.hpp"
 #include "algorithms/wishes.hpp"
 #include "base/tuning_rules.hpp"
+#include "bootstrap/launchers/pmix.hpp"
+#include "bootstrap/secret.hpp"
 #include "catalogue/coverage.hpp"
+#include "doctor/doctor.hpp"
 #include "kernels/fold.hpp"
 #include "print.hpp"
 #include "run/cores.hpp"
@@ -34,6 +38,12 @@ std::string_view value_or(const char* variable, std::string_view fallback) {
   return value.empty() ? fallback : value;
 }
 
+std::string describe_key_file() {
+  const std::string path = bootstrap::key_file_path();
+  if (path.empty()) return "(not set)";
+  return access(path.c_str(), F_OK) == 0 ? path : path + " (missing)";
+}
+
 // Each value is spelt as its variable takes it.
 Json describe_settings(const Settings& settings) {
   const int threads = read_thread_setting();
@@ -48,7 +58,12 @@ Json describe_settings(const Settings& settings) {
       {"RANKFOLD_LOG", name_of(settings.log, kLogLevelNames)},
       {"RANKFOLD_TRACE", value_or("RANKFOLD_TRACE", "(not set)")},
       {"RANKFOLD_STATS", value_or("RANKFOLD_STATS", "0")},
-      {"RANKFOLD_SECRET", environment_value("RANKFOLD_SECRET").empty() ? "(not set)" : "(set)"},
+      {"RANKFOLD_INTERFACE", value_or("RANKFOLD_INTERFACE", "(not set)")},
+      {"RANKFOLD_KEEPALIVE", fmt::format("{}", to_seconds(settings.keepalive))},
+      {"RANKFOLD_HOST_LABEL", value_or("RANKFOLD_HOST_LABEL", "(not set)")},
+      {"RANKFOLD_RENDEZVOUS", value_or("RANKFOLD_RENDEZVOUS", "(not set)")},
+      {"RANKFOLD_SECRET", bootstrap::read_secret_variable().empty() ? "(not set)" : "(set)"},
+      {"RANKFOLD_KEY_FILE", describe_key_file()},
   };
 }
 
@@ -60,7 +75,8 @@ Json gather_facts() {
       {"simd_targets", kernels::simd_targets()},
       {"cores", cores.size()},
       {"hardware_threads", count_processors(cores)},
-      {"transports", choices(kTransportNames)},
+      {"transports", Json::array({"shm", "tcp"})},
+      {"pmix", bootstrap::describe_pmix()},
       {"algorithms", algorithms::algorithm_names()},
       {"protocols", choices(kProtocolNames)},
       {"settings", settings},
@@ -92,7 +108,7 @@ std::string as_table(const Json& facts) {
   std::string table;
   for (const auto& [name, value] : facts.items()) {
     table += value.is_object() ? '\n' + as_table(value)
-                               : fmt::format("{:<20}{}\n", name, as_text(value));
+                               : fmt::format("{:<21}{}\n", name, as_text(value));
   }
   return table;
 }
@@ -110,6 +126,19 @@ void add_info_command(CLI::App& app, int& exit_status) {
               : as_table(facts) + '\n' + catalogue_tool::describe_coverage());
     exit_status = 0;
   });
+}
+
+void add_doctor_command(CLI::App& app, int& exit_status) {
+  const auto request = std::make_shared<doctor::Request>();
+  CLI::App* const command =
+      app.add_subcommand("doctor", "Examine a job's hosts and network, and give advice");
+  command
+      ->add_option("-n,--ranks", request->ranks,
+                   "Start this many ranks; without it, join the job of a launcher")
+      ->check(CLI::Range(1, kMaxRanks).description(""));
+  command->add_option("--time", request->seconds_per_round, "Seconds for each round of pairs")
+      ->capture_default_str();
+  command->callback([request, &exit_status] { exit_status = doctor::run(*request); });
 }
 
 }  // namespace rf::tools
