@@ -21,7 +21,9 @@ struct Topology {
   int cores;  // That the ranks have between them.
   size_t max_message_bytes;
   const Placement* placement = nullptr;  // Null if all ranks share one host.
+  bool is_one_machine = false;  // The hosts are parts of one machine, so no wire joins them.
 
+  [[nodiscard]] int hosts() const { return placement == nullptr ? 1 : placement->hosts(); }
   [[nodiscard]] bool is_crowded() const { return ranks > cores; }
 };
 
@@ -36,6 +38,7 @@ struct Problem {
   int root = 0;
   bool has_scales = false;  // It is a premul_sum.
   Topology topology;
+  bool may_reorder = false;  // Its fold need not be the canonical one. See Policy::may_reorder.
 };
 
 struct Block {
@@ -67,7 +70,7 @@ struct Offer {
 };
 
 enum class Order : uint8_t {
-  kCanonical,  // Or it folds nothing.
+  kCanonical,  // Unless the problem may be reordered. Or it folds nothing.
   kRotated,
 };
 

@@ -17,5 +17,8 @@ namespace rf::algorithms {
 [[nodiscard]] std::span<const Entry> bruck();
 [[nodiscard]] std::span<const Entry> pairwise();
 [[nodiscard]] std::span<const Entry> dissemination();
+[[nodiscard]] std::span<const Entry> host_tree();
+[[nodiscard]] std::span<const Entry> host_slices();
+[[nodiscard]] std::span<const Entry> host_chain();
 
 }  // namespace rf::algorithms

@@ -139,11 +139,14 @@ Offer offer(const Problem& problem) {
             .part_bytes = problem.bytes,
             .chunk_bytes = fit_relayed_chunk(problem, problem.growth),
             .busiest = {.messages = levels, .sent = bytes, .received = bytes},
-            .mean = {.messages = 2, .sent = bytes / 2, .received = bytes}};
+            .mean = {.messages = 2, .sent = bytes / 2, .received = bytes},
+            .reach = {Partners::kTree}};
   if (problem.collective == Collective::kReduce) {
     work.busiest = {.messages = levels, .received = levels * bytes, .local = levels * bytes};
     work.mean = {.messages = 2, .sent = bytes, .received = bytes, .local = bytes};
-  } else if (problem.collective != Collective::kBroadcast) {
+  } else if (problem.collective == Collective::kBroadcast) {
+    work.reach.copies = levels;
+  } else {
     const double others = ranks - 1;
     const double relayed = levels * bytes / 2;
     work.chunk_bytes = fit_relayed_chunk(problem, top_distance(ranks));

@@ -57,7 +57,8 @@ Offer offer(const Problem& problem) {
                                      .parts = 2 * blocks,
                                      .sent = blocks * block,
                                      .received = blocks * block,
-                                     .local = block}});
+                                     .local = block},
+                         .reach = {Partners::kShifts}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

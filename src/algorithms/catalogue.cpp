@@ -10,7 +10,7 @@ std::span<const Entry> catalogue() {
     for (const std::span<const Entry> entries :
          {one_shot(), two_shot(), recursive_doubling(), halving_doubling(), ring(),
           double_binary_tree(), pat(), binomial_tree(), scatter_all_gather(), bruck(), pairwise(),
-          dissemination()}) {
+          dissemination(), host_tree(), host_slices(), host_chain()}) {
       all.insert(all.end(), entries.begin(), entries.end());
     }
     return all;

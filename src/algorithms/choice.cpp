@@ -1,5 +1,7 @@
 #include "algorithms/choice.hpp"
 
+#include <utility>
+
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "base/tuning_rules.hpp"
@@ -10,6 +12,7 @@ namespace {
 bool applies(const TuningRule& rule, const Problem& problem) {
   const auto is = [](const auto& wanted, auto value) { return !wanted || *wanted == value; };
   return rule.collective == problem.collective &&
+         std::cmp_equal(rule.hosts.value_or(1), problem.topology.hosts()) &&
          is(rule.ranks, static_cast<uint64_t>(problem.topology.ranks)) &&
          is(rule.cores, static_cast<uint64_t>(problem.topology.cores)) &&
          is(rule.widens, problem.growth > 1) && size_of(problem) >= rule.min_bytes.value_or(0) &&
@@ -75,9 +78,13 @@ Wish Policy::wish_about(const Entry& entry) const {
   return std::ranges::find(candidates_, &entry, &Candidate::entry)->wish;
 }
 
-bool Policy::permits_order(const Entry& entry, Reordering reordering) const {
-  return entry.order == Order::kCanonical || reordering == Reordering::kHarmless ||
+bool Policy::may_reorder(Reordering reordering) const {
+  return reordering == Reordering::kHarmless ||
          (reordering == Reordering::kChangesRounding && relaxed_);
+}
+
+bool Policy::permits_order(const Entry& entry, Reordering reordering) const {
+  return entry.order == Order::kCanonical || may_reorder(reordering);
 }
 
 const Entry* Policy::find_tuned(const Problem& problem, Reordering reordering, Wish wish) const {

@@ -40,6 +40,8 @@ class Policy {
   }
 
   [[nodiscard]] Wish wish_about(const Entry& entry) const;
+  // What Problem::may_reorder must be.
+  [[nodiscard]] bool may_reorder(Reordering reordering) const;
   [[nodiscard]] bool permits_order(const Entry& entry, Reordering reordering) const;
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <optional>
 
 #include "algorithms/algorithm.hpp"
 
@@ -31,6 +32,31 @@ enum class Traffic : uint8_t {
   kOneWay,   // That of the last reader.
 };
 
+// Whom a rank exchanges messages with.
+enum class Partners : uint8_t {
+  kAll,
+  kNext,       // Its neighbours in the ring.
+  kButterfly,  // Rank xor 1, 2, 4, ...
+  kShifts,     // The ranks 1, 2, 4, ... ahead and behind.
+  kTree,       // Half of all edges join neighbours, a quarter join ranks 2 apart, and so on.
+};
+
+// From this and the placement follows what crosses between hosts.
+struct Reach {
+  Partners partners = Partners::kAll;
+  double tilt = 1;    // The bytes at one distance, over those at half of it.
+  double copies = 1;  // How many ranks get each byte that the busiest sends.
+};
+
+// The part of the work that crosses between hosts. A message counts once for each receiver.
+struct Crossing {
+  Load busiest{};
+  Load mean{};
+  double hops = 0;
+  double link_bytes = 0;   // Into the busiest host, where that is more than the loads imply.
+  double connections = 0;  // Of the busiest rank, where they grow with the number of ranks.
+};
+
 struct Work {
   Flow flow;
   Traffic traffic;
@@ -39,6 +65,8 @@ struct Work {
   size_t chunk_bytes;  // 0 if not even one element of each part fits in a message.
   Load busiest;
   Load mean = busiest;
+  Reach reach{};
+  std::optional<Crossing> crossing{};  // Instead of reach, if the algorithm knows of hosts.
 };
 
 // Where ranks send to some and hear from others, unless there are only two.

@@ -26,7 +26,8 @@ Offer offer(const Problem& problem) {
                          .hops = levels,
                          .part_bytes = 0,
                          .chunk_bytes = fit_chunk(problem, 1),
-                         .busiest = {.messages = 2.0 * levels}});
+                         .busiest = {.messages = 2.0 * levels},
+                         .reach = {Partners::kShifts}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

@@ -93,7 +93,9 @@ Offer offer(const Problem& problem) {
                          .busiest = {.messages = 8,
                                      .sent = partial + bytes / 2,
                                      .received = partial + bytes,
-                                     .local = bytes}});
+                                     .local = bytes},
+                         .reach = {Partners::kTree, 1,
+                                   (partial + bytes) / std::max(1.0, partial + bytes / 2)}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

@@ -136,7 +136,8 @@ Offer offer(const Problem& problem) {
                          .part_bytes = slice,
                          .chunk_bytes = fit_chunk(problem, divide_up(ranks, 2) * problem.growth),
                          .busiest = busiest,
-                         .mean = mean});
+                         .mean = mean,
+                         .reach = {Partners::kButterfly, 0.5}});
 }
 
 constexpr const char* kName = "halving_doubling";

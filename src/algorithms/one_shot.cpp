@@ -156,6 +156,7 @@ Work count_work(const Problem& problem) {
     case Collective::kAllGather:
       work.traffic = one_way_beyond_two(problem);
       work.busiest.sent = work.mean.sent = one;
+      work.reach.copies = others;
       break;
     case Collective::kScan:
     case Collective::kExclusiveScan:
@@ -166,6 +167,7 @@ Work count_work(const Problem& problem) {
     case Collective::kBroadcast:
       work.busiest = {.messages = others, .sent = one, .local = one};
       work.mean.sent = one / ranks;
+      work.reach.copies = others;
       break;
     case Collective::kScatter:
       std::swap(work.busiest.sent, work.busiest.received);

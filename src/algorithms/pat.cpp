@@ -112,7 +112,8 @@ Offer offer(const Problem& problem) {
                                      .parts = 2.0 * (ranks - 1),
                                      .sent = moved,
                                      .received = moved,
-                                     .local = is_reduction(problem.collective) ? moved : block}});
+                                     .local = is_reduction(problem.collective) ? moved : block},
+                         .reach = {Partners::kShifts, 0.5}});
 }
 
 constexpr auto kEntries = std::to_array<Entry>({

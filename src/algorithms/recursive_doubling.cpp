@@ -130,7 +130,8 @@ Offer offer_reduction(const Problem& problem) {
                 .busiest = {.messages = is_scan ? 2 * levels_of(ranks) : most_messages(ranks),
                             .sent = moved,
                             .received = moved,
-                            .local = is_scan ? 3 * moved + partial : moved}});
+                            .local = is_scan ? 3 * moved + partial : moved},
+                .reach = {Partners::kButterfly}});
 }
 
 Offer offer_all_gather(const Problem& problem) {
@@ -146,7 +147,8 @@ Offer offer_all_gather(const Problem& problem) {
                                      .parts = 2 * others,
                                      .sent = others * block,
                                      .received = others * block,
-                                     .local = block}});
+                                     .local = block},
+                         .reach = {Partners::kButterfly, 2}});
 }
 
 constexpr const char* kName = "recursive_doubling";

@@ -65,15 +65,16 @@ Offer offer(const Problem& problem) {
   const int copies = problem.collective == Collective::kReduceScatter ? 0 : links;
   const double moved = static_cast<double>(slice) * (folds * problem.growth + copies);
   const double local = static_cast<double>(slice) * std::max(folds, 1);
-  return price(
-      problem,
-      {.flow = Flow::kLockstep,
-       .traffic = one_way_beyond_two(problem),
-       .hops = folds + copies,
-       .part_bytes = slice,
-       .chunk_bytes = fit_chunk(problem, problem.growth),
-       .busiest = {
-           .messages = 2.0 * (folds + copies), .sent = moved, .received = moved, .local = local}});
+  return price(problem, {.flow = Flow::kLockstep,
+                         .traffic = one_way_beyond_two(problem),
+                         .hops = folds + copies,
+                         .part_bytes = slice,
+                         .chunk_bytes = fit_chunk(problem, problem.growth),
+                         .busiest = {.messages = 2.0 * (folds + copies),
+                                     .sent = moved,
+                                     .received = moved,
+                                     .local = local},
+                         .reach = {Partners::kNext}});
 }
 
 Offer offer_broadcast(const Problem& problem) {
@@ -83,7 +84,8 @@ Offer offer_broadcast(const Problem& problem) {
                          .hops = problem.topology.ranks - 1,
                          .part_bytes = problem.bytes,
                          .chunk_bytes = fit_relayed_chunk(problem, 1),
-                         .busiest = {.messages = 2, .sent = bytes, .received = bytes}});
+                         .busiest = {.messages = 2, .sent = bytes, .received = bytes},
+                         .reach = {Partners::kNext}});
 }
 
 constexpr const char* kName = "ring";

@@ -17,9 +17,21 @@ constexpr size_t kLongestChunk = 128 * kKiB;
 // Where data flows one way, reading overlaps writing only if there are several chunks.
 constexpr size_t kPipelineChunks = 4;
 
+// Between hosts a message costs as much as tens of KiB of its data, so pieces are longer, and a
+// chunk fills a message unless ranks wait for it to be passed on.
+constexpr size_t kShortestRemoteSlice = 64 * kKiB;
+constexpr size_t kShortestRemoteChunk = 64 * kKiB;
+// A host's carriers call the kernel side by side, so they can afford shorter slices.
+constexpr size_t kShortestCarriedSlice = 16 * kKiB;
+
+size_t longest_chunk(const Topology& topology) {
+  return topology.hosts() > 1 ? topology.max_message_bytes
+                              : std::min(kLongestChunk, topology.max_message_bytes);
+}
+
 size_t limit_chunk(size_t wanted, const Topology& topology) {
-  return std::min(std::clamp(std::bit_floor(wanted), kShortestChunk, kLongestChunk),
-                  topology.max_message_bytes);
+  const size_t shortest = topology.hosts() > 1 ? kShortestRemoteChunk : kShortestChunk;
+  return std::min(std::max(std::bit_floor(wanted), shortest), longest_chunk(topology));
 }
 
 size_t fit(const Problem& problem, size_t wanted, size_t width) {
@@ -35,10 +47,17 @@ size_t fit(const Problem& problem, size_t wanted, size_t width) {
 
 size_t choose_slice_bytes(const Problem& problem) {
   const Topology& topology = problem.topology;
-  const size_t shortest = topology.is_crowded() ? kShortestCrowdedSlice : kShortestSlice;
+  size_t shortest = topology.is_crowded() ? kShortestCrowdedSlice : kShortestSlice;
+  if (topology.hosts() > 1) shortest = kShortestRemoteSlice;
   const size_t owners = std::clamp<size_t>(problem.bytes / shortest, 1, topology.ranks);
   const size_t unit = std::lcm(kLineBytes, problem.element_bytes);
   return std::max(unit, round_up(divide_up(problem.bytes, owners), unit));
+}
+
+int choose_carriers(const Problem& problem) {
+  const size_t seats = problem.topology.placement->whole_hosts().largest;
+  return static_cast<int>(
+      std::min(seats, std::max<size_t>(2, problem.bytes / kShortestCarriedSlice)));
 }
 
 size_t choose_chunk_bytes(const Problem& problem) {
@@ -47,7 +66,8 @@ size_t choose_chunk_bytes(const Problem& problem) {
   const bool is_wide =
       is_reduction(problem.collective) || problem.collective == Collective::kAllToAll;
   const size_t sharers = is_wide ? topology.ranks : 1;
-  size_t chunk = limit_chunk(kRoundBytes / sharers, topology);
+  size_t chunk =
+      topology.hosts() > 1 ? longest_chunk(topology) : limit_chunk(kRoundBytes / sharers, topology);
   if (has_root(problem.collective) && !is_uneven(problem.collective)) {
     chunk = std::min(chunk, choose_one_way_chunk_bytes(problem.bytes, topology));
   }
@@ -55,7 +75,7 @@ size_t choose_chunk_bytes(const Problem& problem) {
 }
 
 size_t fit_chunk(const Problem& problem, size_t width) {
-  return fit(problem, kLongestChunk, width);
+  return fit(problem, longest_chunk(problem.topology), width);
 }
 
 size_t fit_relayed_chunk(const Problem& problem, size_t width) {

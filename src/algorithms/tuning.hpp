@@ -8,6 +8,9 @@ namespace rf::algorithms {
 // What one owner folds in a two-shot reduction.
 [[nodiscard]] size_t choose_slice_bytes(const Problem& problem);
 
+// How many ranks of a host each carry a slice of an all_reduce between hosts.
+[[nodiscard]] int choose_carriers(const Problem& problem);
+
 // For steps that deal with all ranks at once.
 [[nodiscard]] size_t choose_chunk_bytes(const Problem& problem);
 

@@ -33,6 +33,7 @@ struct NumericCondition {
 constexpr auto kNumericConditions = std::to_array<NumericCondition>({
     {"ranks", &TuningRule::ranks, 1},
     {"cores", &TuningRule::cores, 1},
+    {"hosts", &TuningRule::hosts, 1},
     {"min_bytes", &TuningRule::min_bytes, 0},
     {"max_bytes", &TuningRule::max_bytes, 0},
 });
@@ -160,7 +161,7 @@ class Node {
 TuningRule read_rule(const Node& node) {
   node.expect_object({"when", "prefer"});
   const Node when = node["when"];
-  when.expect_object({"collective", "ranks", "cores", "min_bytes", "max_bytes", "widens"});
+  when.expect_object({"collective", "ranks", "cores", "hosts", "min_bytes", "max_bytes", "widens"});
   TuningRule rule{find_collective(when["collective"].one_of(collective_names()))->collective};
   for (const auto& [key, field, least] : kNumericConditions) {
     if (when.has(key)) rule.*field = when[key].number(least);

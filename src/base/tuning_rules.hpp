@@ -15,6 +15,7 @@ struct TuningRule {
   Collective collective = Collective::kRefused;
   std::optional<uint64_t> ranks{};
   std::optional<uint64_t> cores{};
+  std::optional<uint64_t> hosts{};      // But without this, it is for one host.
   std::optional<uint64_t> min_bytes{};  // In the larger buffer.
   std::optional<uint64_t> max_bytes{};
   std::optional<bool> widens{};  // Partial results are wider than elements.

@@ -47,6 +47,7 @@ struct Specification {
   size_t scale_bytes = 0;  // 0 unless it is a premul_sum.
   // Otherwise a fold takes each input once, in any order that is the same on all ranks.
   bool is_canonical = true;
+  bool synchronises = false;  // No rank ends without word from every rank.
   bool needs_labels = false;  // Only senders and their receivers know the sizes.
   size_t max_message_bytes = 0;
   size_t messages_in_flight = 0;  // From one rank to another.

@@ -87,7 +87,7 @@ class Simulation {
         news_(news),
         expressions_(size_),
         fold_(specification, expressions_),
-        queues_(schedules.size() * schedules.size()) {
+        queue_numbers_(schedules.size() * schedules.size()) {
     ranks_.reserve(size_);
     for (int number = 0; number < size_; ++number) {
       const Schedule& schedule = schedules[number];
@@ -107,18 +107,24 @@ class Simulation {
     for (const Rank& rank : ranks_) {
       if (!rank.walk.has_ended()) throw_deadlock(rank.number);
     }
-    for (size_t pair = 0; pair < queues_.size(); ++pair) {
-      if (queues_[pair].empty()) continue;
+    for (size_t pair = 0; pair < queue_numbers_.size(); ++pair) {
+      if (queue_numbers_[pair] == 0 || queues_[queue_numbers_[pair] - 1].empty()) continue;
       throw_flaw("a message from rank {} to rank {} is never received", pair / size_, pair % size_);
     }
     for (const Rank& rank : ranks_) {
       for (const Result& result : specification_.duties[rank.number].output) check(rank, result);
+      if (specification_.synchronises) expect_word_from_all(rank);
     }
   }
 
  private:
   std::vector<Envelope>& queue(int sender, int receiver) {
-    return queues_[static_cast<size_t>(sender) * size_ + receiver];
+    uint32_t& number = queue_numbers_[static_cast<size_t>(sender) * size_ + receiver];
+    if (number == 0) {
+      queues_.emplace_back();
+      number = static_cast<uint32_t>(queues_.size());
+    }
+    return queues_[number - 1];
   }
 
   void run_until_blocked(Rank& rank) {
@@ -285,9 +291,23 @@ class Simulation {
       }
     });
     if (result.output.bytes != 0) return;
-    for (int peer = result.first_rank; peer < result.end_rank; ++peer) {
-      if (rank.clock[peer] != 0) continue;
-      throw_flaw("rank {} can end without word from rank {}", rank.number, peer);
+    for (int peer = result.first_rank; peer < result.end_rank; ++peer) expect_word(rank, peer);
+  }
+
+  static void expect_word(const Rank& rank, int peer) {
+    if (rank.clock[peer] != 0) return;
+    throw_flaw("rank {} can end without word from rank {}", rank.number, peer);
+  }
+
+  // A rank's input in a result that has been checked is word from that rank.
+  void expect_word_from_all(const Rank& rank) const {
+    std::vector<bool> has_input(size_);
+    for (const Result& result : specification_.duties[rank.number].output) {
+      if (result.output.bytes == 0) continue;
+      std::fill(has_input.begin() + result.first_rank, has_input.begin() + result.end_rank, true);
+    }
+    for (int peer = 0; peer < size_; ++peer) {
+      if (!has_input[peer]) expect_word(rank, peer);
     }
   }
 
@@ -326,7 +346,9 @@ class Simulation {
   SymbolicFold fold_;
   std::vector<Rank> ranks_;
   std::deque<int> ready_;
-  std::vector<std::vector<Envelope>> queues_;
+  // For each pair, counting from 1. Among thousands of ranks most pairs never need a queue.
+  std::vector<uint32_t> queue_numbers_;
+  std::deque<std::vector<Envelope>> queues_;
   std::deque<uint32_t> reading_times_;
   std::map<std::pair<int, int>, RunMap> known_folds_;  // By their ranks, and then input offsets.
 

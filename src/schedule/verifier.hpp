@@ -20,6 +20,7 @@ namespace rf::schedule {
 // - messages fit, and agree with their receivers in size and label;
 // - nothing is read that is stale, unwritten or out of bounds, and folds get the forms they take;
 // - each byte of the output is written once, with the right value, and nothing else is written;
+// - in a call that synchronises, a chain of messages leads from every rank to each one's end;
 // - all this holds in place too, where no input is overwritten that a peer may still be reading.
 [[nodiscard]] std::optional<std::string> find_flaw(const Specification& specification,
                                                    std::span<const Schedule> schedules);

@@ -25,6 +25,8 @@ constexpr std::array kCatalogue = {
     "double_binary_tree", "pat",          "binomial_tree",      "scatter_all_gather", "bruck",
     "pairwise",           "dissemination"};
 constexpr std::array kRotating = {"ring", "double_binary_tree", "pat"};
+// The rest of the catalogue. They serve only ranks on several hosts.
+constexpr std::array kHierarchies = {"host_tree", "host_slices", "host_chain"};
 
 // Asks the library, so that no entry of its catalogue goes untested.
 std::vector<Function> served_by(const std::string& algorithm) {
@@ -80,6 +82,7 @@ std::vector<std::string> algorithms_used(const rf_comm_options& options,
 TEST(Catalogue, HoldsExactlyTheAlgorithmsThatAreTestedHere) {
   std::string names = "valid values: auto";
   for (const char* name : kCatalogue) names += std::string(", ") + name;
+  for (const char* name : kHierarchies) names += std::string(", ") + name;
   const rf_comm_options options = with_settings("fastest", nullptr);
   rf_comm* comm = nullptr;
   expect_error(rf_comm_create_from_env(&options, &comm), RF_ERROR_INVALID_ARGUMENT);
@@ -239,6 +242,124 @@ TEST(Relaxed, ChangesTheRoundingButAllRanksStillGetTheSameBits) {
     run_ranks(2, with_settings(algorithm, nullptr), [](Rank& self) {
       expect_refused(self.comm, {kAllReduce, 4, RF_F32}, {"canonical"});
     });
+  }
+}
+
+// Each letter is the host of one rank: 2+2, 3+5 and round-robin.
+constexpr std::array<std::string_view, 3> kHostsOfRanks = {"aabb", "aaabbbbb", "abcabca"};
+
+void run_on_hosts(std::string_view hosts, const rf_comm_options& options, const Body& body) {
+  run_unconnected_ranks(static_cast<int>(hosts.size()), [&](Rank& self) {
+    SCOPED_TRACE(hosts);
+    const std::string label(1, hosts[self.rank]);
+    rf_comm_options labelled = options;
+    labelled.host_label = label.c_str();
+    if (expect_ok(self.connect(labelled))) body(self);
+  });
+}
+
+// Any change in the order or the width of a fold shows in these.
+std::vector<Call> order_sensitive_calls(Function function, size_t count) {
+  return {{function, count, RF_F32},
+          {function, count, RF_BF16},
+          {function, count, RF_F16, RF_AVG},
+          {function, count, RF_F8E4M3FN},
+          {function, count, RF_F64, RF_PREMUL_SUM},
+          {function, count, RF_BF16, RF_PREMUL_SUM},
+          {function, count, RF_I32, RF_USER},
+          {.function = function,
+           .count = count,
+           .dtype = RF_BYTE,
+           .op = RF_USER,
+           .user_element_size = 12}};
+}
+
+// Of one block, so that the longer buffer takes several messages.
+size_t long_count(Function function, int size) {
+  return call_of_size(function, less_if_sanitized(800 * kKiB), size).count + 3;
+}
+
+using Hierarchy = testing::TestWithParam<const char*>;
+INSTANTIATE_TEST_SUITE_P(, Hierarchy, testing::ValuesIn(kHierarchies),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(Hierarchy, RunsAndIsRightOnEvenUnevenAndInterleavedHosts) {
+  const bool is_canonical = std::string_view(GetParam()) != "host_chain";
+  std::vector<Function> functions = served_by(GetParam());
+  std::erase(functions, kBarrier);
+  for (const std::string_view hosts : kHostsOfRanks) {
+    const TraceFile file;
+    run_on_hosts(hosts, with_settings(GetParam(), nullptr), [&](Rank& self) {
+      uint64_t seed = 0;
+      for (const Function function : functions) {
+        const size_t longest = long_count(function, self.size);
+        std::vector<Call> calls = {{function, 0, RF_I32},
+                                   {function, 1, RF_F32, RF_MAX},
+                                   {function, 1001, RF_I8, RF_AVG},
+                                   {function, longest, RF_I32, RF_PREMUL_SUM}};
+        if (is_canonical && function != kAllGather) {
+          std::ranges::copy(order_sensitive_calls(function, 1001), std::back_inserter(calls));
+          calls.push_back({function, longest, RF_BF16});
+        }
+        for (const Call& call : calls) {
+          expect_correct(self.comm, call, ++seed, kInPlace);
+          expect_correct(self.comm, call, ++seed, kEachRankChooses);
+        }
+      }
+    });
+    const std::vector<std::string> used = values_of(file.read()["rank 0"], "algorithm");
+    EXPECT_TRUE(!used.empty() && std::ranges::count(used, GetParam()) == std::ssize(used)) << hosts;
+  }
+}
+
+TEST_P(Hierarchy, RoundsOnceWhenRelaxed) {
+  const std::vector<Function> functions = reductions_of(GetParam());
+  for (const std::string_view hosts : kHostsOfRanks) {
+    run_on_hosts(hosts, relaxed(GetParam()), [&](Rank& self) {
+      for (const Function function : functions) {
+        for (const rf_dtype dtype : {RF_BF16, RF_F16, RF_F32}) {
+          expect_exact_sums(self, function, dtype, RF_SUM, 1);
+          expect_exact_sums(self, function, dtype, RF_AVG, 1001);
+        }
+        const Call users{function, 67, RF_I32, RF_USER};
+        if (std::string_view(GetParam()) == "host_chain") {
+          expect_refused(self.comm, users, {"user's op"});
+        } else {
+          expect_correct(self.comm, users);
+        }
+      }
+    });
+  }
+}
+
+TEST(Hosts, ChainIsRefusedWhereOrderMatters) {
+  run_on_hosts("aabb", with_settings("host_chain", nullptr), [](Rank& self) {
+    expect_refused(self.comm, {kAllReduce, 67}, {"host_chain", "canonical order", "relaxed"});
+  });
+}
+
+TEST(Hosts, DefaultGivesTheSameBitsAsOnOneHost) {
+  using Bytes = std::vector<std::byte>;
+  for (const std::string_view hosts : kHostsOfRanks) {
+    const auto record_in = [](std::vector<Bytes>& outputs) {
+      return [&outputs](Rank& self) {
+        for (const Function function : {kAllReduce, kReduceScatter}) {
+          std::vector<Call> calls = order_sensitive_calls(function, 5);
+          calls.push_back({function, 9001});
+          calls.push_back({function, long_count(function, self.size)});
+          for (const Call& call : calls) {
+            Trial trial(self.comm, call, call.count, kEachRankChooses);
+            expect_no_fault(trial.run_and_find_fault());
+            std::ranges::copy(trial.output(), std::back_inserter(outputs[self.rank]));
+          }
+        }
+      };
+    };
+    std::vector<Bytes> together(hosts.size());
+    std::vector<Bytes> apart(hosts.size());
+    run_ranks(static_cast<int>(hosts.size()), record_in(together));
+    run_on_hosts(hosts, with_timeout(), record_in(apart));
+    EXPECT_TRUE(apart == together && !apart[0].empty()) << hosts;
   }
 }
 

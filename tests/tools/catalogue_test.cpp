@@ -62,11 +62,37 @@ TEST(Explain, NamesTheAlgorithmThatAJobRuns) {
   }
 }
 
+TEST(Explain, TakesAPlacement) {
+  const std::string command = "rankfold explain all_reduce --bytes 64 --algorithm host_tree ";
+  EXPECT_THAT(output_of(command + "--hosts 3+5 --rank 4"),
+              ContainsRegex("8 ranks on 8 cores of 2 hosts.*input \\| ranks 5.* -> rank 0\n"));
+  // Integers let rank 3 fold all of its host.
+  EXPECT_THAT(output_of(command + "--hosts 3+5 --rank 4 -d i32"), HasSubstr("input -> rank 3\n"));
+  EXPECT_THAT(output_of(command + "--hosts 2 -n 6 --rank 4 -d i32"),
+              HasSubstr("input -> rank 0\n"));
+  EXPECT_THAT(output_of(command + "-n 4"), ContainsRegex("host_tree +- +all ranks share one host"));
+}
+
+TEST(Explain, TabulatesEverLargerJobs) {
+  const std::string command =
+      "rankfold explain all_reduce --bytes 1000 --algorithm host_tree --scale 8 -n 64";
+  EXPECT_THAT(lines_of(output_of(command)),
+              testing::ElementsAre(StartsWith("Modelled"), "", StartsWith("ranks"),
+                                   ContainsRegex("^ +16 +2 +host_tree .* 2000 +1000 +1 .* yes$"),
+                                   ContainsRegex("^ +64 +8 +host_tree .* 14000 +3000 +3 .* yes$")));
+  EXPECT_THAT(output_of(command + " --json"), HasSubstr(R"("bytes_between_hosts": 14000,)"));
+}
+
 TEST(Explain, RefusesBadQuestions) {
   expect_usage_errors("rankfold explain ",
                       {{"allreduce", "choose from all_reduce, "},
                        {"-n 2", "collective is required"},
                        {"all_reduce -n 1025", "--ranks"},
+                       {"all_reduce --hosts 3+", "--hosts is '3+'"},
+                       {"all_reduce --hosts 3+5 -n 9", "has 8 ranks, but -n is 9"},
+                       {"all_reduce --hosts 4 -n 3", "needs more than 3 ranks"},
+                       {"all_reduce --hosts 200x8", "more than 1024 ranks"},
+                       {"all_reduce --scale 8 -n 8", "needs two hosts of 8"},
                        {"all_reduce --bytes 1.5M", "'1.5M' is not a size"},
                        {"all_reduce --bytes 8000000000G", "too large"},
                        {"all_reduce -d f32 -o band", "-o band is not defined on -d f32"},
@@ -82,7 +108,10 @@ TEST(Verify, ProvesWhatIsAskedFor) {
               testing::ElementsAre(
                   ContainsRegex("^ring +all_reduce +2[0-9] calls proven, in a rotated order$"),
                   StartsWith("dissemination"), "0 of 2 entries have a flaw"));
+  EXPECT_THAT(output_of("rankfold verify all_gather --algorithm host_slices --hosts 3+5,2 -n 6"),
+              ContainsRegex("^host_slices +all_gather +18 calls proven"));
   expect_usage_errors("rankfold verify ", {{"-n 0", "'0' is neither"},
+                                           {"--hosts 0x2", "--hosts is '0x2'"},
                                            {"-n 9-3", "'9-3' is neither"},
                                            {"-n 1-1025", "within 1-1024"},
                                            {"sort", "choose from all_reduce"},

@@ -59,6 +59,13 @@ TEST(TuningFile, Version1KeepsItsMeaning) {
   EXPECT_EQ(tuned_for(kBarrier, 0, RF_I32, 4, 3), "");
 }
 
+TEST(TuningFile, ARuleWithoutHostsIsForOneHost) {
+  const std::string explain = kInFolder + "RANKFOLD_TUNING=file rankfold explain all_reduce -n 6 ";
+  EXPECT_THAT(output_of(explain), HasSubstr("recursive_doubling (tuned"));
+  EXPECT_THAT(output_of(explain + "--hosts 2"), HasSubstr("host_slices (tuned"));
+  EXPECT_THAT(output_of(explain + "--hosts 3"), HasSubstr(" (cheapest)"));
+}
+
 TEST(TuningFile, IsWrittenAsItIsRead) {
   const Tuning tuning = algorithms::load_tuning(kSample, "the test");
   EXPECT_EQ(algorithms::format_tuning(tuning.rules, tuning.about),
@@ -80,7 +87,7 @@ TEST(TuningFile, DamageIsNamed) {
        {"truncate -s 300 file; use", "cut short: parse error at line 6"},
        {"truncate -s +9 file; use", "damaged"},
        {"echo [] >file; use", "no tuning file"},
-       {R"(edit 's/: 1,/: 2, "hosts": 2,/')", "version 2, which is newer"},
+       {R"(edit 's/: 1,/: 2, "gpus": 2,/')", "version 2, which is newer"},
        {"edit s/cores/cpus/", R"(rules[0].when has the unknown key "cpus")"},
        {"edit s/cores/ranks/", R"(the key "ranks" twice)"},
        {"edit s/4096/512/", "max_bytes is 512; it must be at least min_bytes"},
@@ -122,8 +129,8 @@ TEST(Tune, TurnsTimesIntoRulesAndKeepsWhatItDidNotMeasure) {
   tune::update_rules(rules, std::array{make_row(64, 0.5, 2, 8)});
   tune::update_rules(rules, std::array{make_row(256, 2, 0.5)});
   EXPECT_THAT(summarise(rules),
-              ElementsAre("8: 32-128 two_shot", "4: 128-512 ring one_shot", "4: 8-128 one_shot",
-                          "4: 513-2048 ring two_shot", "0: 0-0 by_hand"));
+              ElementsAre("4: 128-512 ring one_shot", "4: 8-128 one_shot",
+                          "4: 513-2048 ring two_shot", "8: 32-128 two_shot", "0: 0-0 by_hand"));
 }
 
 TEST(Tune, ComparesTheDefaultWithWhatCouldBeForced) {
@@ -142,6 +149,18 @@ TEST(Tune, WritesAFileThatDecidesEveryCallItMeasured) {
       cat table)");
   EXPECT_THAT(output, testing::StartsWith("3 ranks on "));
   EXPECT_THAT(output, ContainsRegex("all_reduce +bf16 +12288 .*ring\\* [0-9].*\nbarrier "));
+}
+
+TEST(Tune, WritesRulesThatAJobOnTheSameHostsFollows) {
+  const std::string output = output_of(kInFolder + R"(rm file
+      job() { rankfold run -n 4 -- sh -c 'RANKFOLD_HOST_LABEL=$((RANKFOLD_RANK / 2)) exec "$@"' - "$@"; }
+      job )" + kQuickTune + R"(all_reduce --sizes 1K -d f32 -o file || exit
+      cat file; sed -i 's/"prefer": .*]/"prefer": ["halving_doubling"]/' file
+      RANKFOLD_TUNING=file RANKFOLD_TRACE=trace job rankfold bench all_reduce --sizes 1K --iters 1 -w 0 >/dev/null
+      grep -oh 'count=256[^"]*","algorithm":"[a-z_]*' trace* | sed 's/.*"/used /' | sort -u)");
+  EXPECT_THAT(output,
+              ContainsRegex(R"(of 2 hosts in one machine.*host_chain\* [0-9].*"hosts": 2,)"));
+  EXPECT_THAT(output, testing::EndsWith("}\nused halving_doubling\n"));
 }
 
 TEST(Tune, UpdatesAFileWhereItLies) {

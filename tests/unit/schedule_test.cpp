@@ -44,6 +44,60 @@ TEST_P(EveryEntry, IsProven) {
   }
 }
 
+// Each way in which the ranks can be divided among several hosts.
+std::vector<SharedPlacement> all_placements(int ranks) {
+  std::vector<std::vector<int>> lists = {{0}};
+  for (int rank = 1; rank < ranks; ++rank) {
+    std::vector<std::vector<int>> longer;
+    for (const std::vector<int>& list : lists) {
+      for (int host = 0; host <= std::ranges::max(list) + 1; ++host) {
+        longer.emplace_back(list).push_back(host);
+      }
+    }
+    lists = std::move(longer);
+  }
+  std::vector<SharedPlacement> placements;
+  for (const std::vector<int>& list : std::span(lists).subspan(1)) {
+    placements.push_back(std::make_shared<const Placement>(list));
+  }
+  return placements;
+}
+
+TEST_P(EveryEntry, IsProvenAcrossHosts) {
+  for (const Entry& entry : algorithms::catalogue()) {
+    if (entry.name != GetParam()) continue;
+    // The steps of the others depend on the placement only through the sizes of their pieces.
+    std::vector<SharedPlacement> placements =
+        all_placements(is_hierarchy(entry) && !test::kSanitized ? 5 : 3);
+    for (const char* hosts : {"2+2", "3+5", "4+4+3"})
+      placements.push_back(parse_placement(hosts, {}));
+    placements.push_back(place_round_robin(8, 3));
+    const Verdict verdict = prove(entry, placements);
+    EXPECT_EQ(verdict.flaw.value_or(""), "") << collective_name(entry.collective);
+    EXPECT_GE(verdict.proven_calls, placements.size()) << collective_name(entry.collective);
+  }
+}
+
+// Between hosts the engine takes the end of such a call as proof that all ranks have made it.
+TEST(Catalogue, EveryCallThatSynchronisesIsProvenToDoSoEvenIfEmpty) {
+  const std::array placements = {parse_placement("3+5", {})};
+  for (const Entry& entry : algorithms::catalogue()) {
+    if (!synchronises(entry.collective)) continue;
+    const Call call = awkward_calls(entry, 8, placements).at(0);
+    EXPECT_TRUE(call.shape.bytes == 0 && specify(call, entry.order).synchronises) << entry.name;
+    EXPECT_EQ(find_flaw(entry, call).value_or(""), "") << entry.name;
+  }
+}
+
+TEST(Verifier, WantsWordFromEveryRankInACallThatSynchronises) {
+  const Entry& gather = *std::ranges::find(algorithms::catalogue(), kGather, &Entry::collective);
+  const Call call{{.collective = kGather, .bytes = 8, .topology = {3, 3, kKiB}}};
+  schedule::Specification specification = specify(call, gather.order);
+  specification.synchronises = true;
+  EXPECT_EQ(schedule::find_flaw(specification, make_schedules(gather, call)).value_or(""),
+            "rank 1 can end without word from rank 0");
+}
+
 INSTANTIATE_TEST_SUITE_P(, EveryEntry, testing::ValuesIn(algorithms::algorithm_names()),
                          [](const auto& test) { return std::string(test.param); });
 

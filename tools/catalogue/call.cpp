@@ -90,9 +90,11 @@ std::string Call::describe() const {
   std::string text =
       fmt::format("{} ranks on {} cores, messages of at most {} bytes, {} bytes", ranks(),
                   shape.topology.cores, shape.topology.max_message_bytes, shape.bytes);
+  if (placement) text += ", hosts " + describe_placement(*placement);
   if (is_reduction(shape.collective)) {
-    text += fmt::format(", elements of {}, growth {}{}", shape.element_bytes, shape.growth,
-                        shape.has_scales ? ", with scales" : "");
+    text += fmt::format(", elements of {}, growth {}{}{}", shape.element_bytes, shape.growth,
+                        shape.has_scales ? ", with scales" : "",
+                        shape.may_reorder ? ", in any order" : "");
   }
   if (has_root(shape.collective)) text += fmt::format(", root {}", shape.root);
   if (is_uneven(shape.collective) || shape.collective == Collective::kPermute) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "algorithms/algorithm.hpp"
+#include "catalogue/placements.hpp"
 
 namespace rf::catalogue_tool {
 
@@ -35,6 +36,7 @@ struct Call {
   // Its bytes are those of the longest block, also where the ranks would not know them.
   algorithms::Problem shape;
   Pattern pattern = Pattern::kRegular;
+  SharedPlacement placement{};  // Keeps alive what the topology points to.
 
   [[nodiscard]] int ranks() const { return shape.topology.ranks; }
   [[nodiscard]] algorithms::Problem problem() const;

@@ -28,10 +28,19 @@ void add_explain_command(CLI::App& app) {
       *app.add_subcommand("explain", "Show how a collective or an indexed op would run");
   command.footer("For the indexed ops, see `rankfold explain --help`.");
   command.add_option("collective", question->collective, "Such as all_reduce")->required();
-  const CLI::Option* const ranks =
-      within_ranks(command.add_option("-n,--ranks", question->ranks, "Default: one for each core"));
-  const CLI::Option* const cores = within_ranks(command.add_option(
-      "--cores", question->cores, "Hardware threads of all ranks. Default: this machine's"));
+  within_ranks(command.add_option("-n,--ranks", question->ranks, "Default: one for each core"));
+  CLI::Option* const cores = within_ranks(command.add_option(
+      "--cores", question->cores,
+      "Hardware threads of all ranks. Default: this machine's, or across hosts one each"));
+  CLI::Option* const hosts =
+      command.add_option("--hosts", question->hosts,
+                         "Each host's ranks (3+5, 16x8), or a number of hosts for round-robin");
+  command.add_flag("--one-machine", question->is_one_machine, "The hosts are parts of one machine")
+      ->needs(hosts);
+  within_ranks(command.add_option("--scale", question->scale,
+                                  "Tabulate jobs of up to 4096 ranks, with so many on each host"))
+      ->excludes(hosts)
+      ->excludes(cores);
   for (CLI::Option* const option :
        {command.add_option("--bytes", question->bytes, "In the larger buffer")->type_name("SIZE"),
         command.add_option("-d,--datatype", question->dtype, "The element type"),
@@ -43,9 +52,8 @@ void add_explain_command(CLI::App& app) {
   command.add_option("--algorithm", question->algorithm, "Instead of RANKFOLD_ALGORITHM");
   command.add_option("--protocol", question->protocol, "Instead of RANKFOLD_PROTOCOL");
   command.add_flag("--json", question->json, "Print JSON");
-  command.callback([question, ranks, cores] {
-    if (cores->empty()) question->cores = static_cast<int>(count_processors(usable_cores()));
-    if (ranks->empty()) question->ranks = question->cores;
+  command.callback([question] {
+    question->machine_cores = static_cast<int>(count_processors(usable_cores()));
     print(catalogue_tool::explain(*question));
   });
 }
@@ -54,8 +62,11 @@ void add_verify_command(CLI::App& app, int& exit_status) {
   const auto claim = std::make_shared<catalogue_tool::Claim>();
   CLI::App& command = *app.add_subcommand("verify", "Prove the algorithms' schedules on symbols");
   command.add_option("collectives", claim->collectives, "Default: all")->delimiter(',');
-  with_commas(command.add_option("-n,--ranks", claim->ranks, "Such as 8,100-110,1024"))
-      ->capture_default_str();
+  with_commas(
+      command.add_option("-n,--ranks", claim->ranks, "Such as 8,100-110,1024. Default: 1-33"));
+  with_commas(
+      command.add_option("--hosts", claim->hosts,
+                         "Placements, such as 3+5,16x8, or numbers of hosts for round-robin"));
   with_commas(command.add_option("--algorithm", claim->algorithms, "Default: all"));
   command.callback([claim, &exit_status] { exit_status = catalogue_tool::verify(*claim) ? 0 : 1; });
 }

@@ -4,6 +4,7 @@
 
 #include "algorithms/choice.hpp"
 #include "base/dtype.hpp"
+#include "catalogue/proof.hpp"
 #include "catalogue/typed_call.hpp"
 
 namespace rf::catalogue_tool {
@@ -17,7 +18,9 @@ constexpr int kRanks = 8;
 constexpr size_t kCount = 1024;
 
 bool serves_all_kinds(const Entry& entry, Protocol protocol) {
-  const algorithms::Topology topology = make_topology(kRanks, kRanks, protocol);
+  const SharedPlacement placement =
+      place_in_blocks(kRanks, is_hierarchy(entry) ? kRanks / 2 : kRanks);
+  const algorithms::Topology topology = make_topology(*placement, kRanks, protocol);
   const auto serves = [&](rf_dtype dtype, rf_op op) {
     const Call call = make_call(entry.collective, kCount, dtype, op, topology);
     return entry.offer(call.problem()).obstacle == nullptr;

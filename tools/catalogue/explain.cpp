@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/tuning_rules.hpp"
 #include "bench/parse.hpp"
+#include "catalogue/scale.hpp"
 #include "catalogue/typed_call.hpp"
 #include "schedule/printer.hpp"
 
@@ -56,18 +57,18 @@ void check_rank(const char* flag, int rank, int ranks) {
   }
 }
 
-Signature read_signature(const Question& question) {
+Signature read_signature(const Question& question, int ranks) {
   const Collective collective = parse_collective(question.collective);
   const DtypeInfo& type = *find_dtype(bench::parse_dtype(question.dtype));
   const rf_op op = bench::parse_op(question.op);
   if (is_reduction(collective) && !has_op(type.type_class, op)) {
     throw_invalid("-o {} is not defined on -d {}", question.op, question.dtype);
   }
-  check_rank("--root", question.root, question.ranks);
+  check_rank("--root", question.root, ranks);
   const size_t bytes = bench::parse_size(question.bytes);
   if (bytes > kLargestBuffer) throw_invalid("--bytes {} is too large for any host", question.bytes);
-  const size_t count = bench::count_for_size(bench::parse_collective(question.collective),
-                                             type.dtype, bytes, question.ranks);
+  const size_t count =
+      bench::count_for_size(bench::parse_collective(question.collective), type.dtype, bytes, ranks);
   return Signature::make(collective, count, type.dtype, is_reduction(collective) ? op : 0,
                          has_root(collective) ? question.root : 0);
 }
@@ -80,18 +81,29 @@ const char* find_ban(const algorithms::Policy& policy, const Entry& entry, Reord
              : "it folds in a rotated order, which this type and op allow only if relaxed";
 }
 
-Answer work_out(const Question& question) {
-  const Signature signature = read_signature(question);
-  check_rank("--rank", question.rank, question.ranks);
+SharedPlacement read_placement(const Question& question) {
+  if (question.hosts) return parse_placement(*question.hosts, question.ranks);
+  return place_round_robin(question.ranks.value_or(question.cores.value_or(question.machine_cores)),
+                           1);
+}
+
+Answer work_out(const Question& question, const SharedPlacement& placement) {
+  const int ranks = placement->ranks();
+  const bool is_here = placement->hosts() == 1 || question.is_one_machine;
+  const int cores = question.cores.value_or(is_here ? question.machine_cores : ranks);
+  const Signature signature = read_signature(question, ranks);
+  check_rank("--rank", question.rank, ranks);
   const Settings settings = settings_for(question);
   Answer answer{
       signature,
       make_call(signature.collective(), signature.count, signature.dtype(), signature.op(),
-                make_topology(question.ranks, question.cores, settings.protocol))};
+                make_topology(*placement, cores, settings.protocol, question.is_one_machine))};
   answer.call.shape.root = signature.root();
-  const algorithms::Problem problem = answer.call.problem();
+  answer.call.placement = placement;
   const algorithms::Policy policy(settings);
   const Reordering reordering = algorithms::judge_reordering(signature.dtype(), signature.op());
+  answer.call.shape.may_reorder = policy.may_reorder(reordering);
+  const algorithms::Problem problem = answer.call.problem();
 
   answer.choice = policy.decide(problem, reordering);
   if (settings.tuning) answer.tuning_path = settings.tuning->path;
@@ -151,8 +163,9 @@ std::string as_json(const Question& question, const Answer& answer) {
   const Json facts = {{"collective", question.collective},
                       {"count", answer.signature.count},
                       {"bytes", algorithms::size_of(answer.call.shape)},
-                      {"ranks", question.ranks},
-                      {"cores", question.cores},
+                      {"ranks", answer.call.ranks()},
+                      {"cores", answer.call.shape.topology.cores},
+                      {"hosts", answer.call.shape.topology.hosts()},
                       {"candidates", candidates},
                       {"winner", answer.choice.entry->name},
                       {"reason", kGroundNames[static_cast<size_t>(answer.choice.ground)]},
@@ -167,7 +180,15 @@ std::string as_json(const Question& question, const Answer& answer) {
 }  // namespace
 
 std::string explain(const Question& question) {
-  return (question.json ? as_json : as_text)(question, work_out(question));
+  if (question.scale) {
+    return tabulate_scale(*question.scale, question.ranks.value_or(kMostModelledRanks),
+                          question.json, [&](const SharedPlacement& placement) {
+                            const Answer answer = work_out(question, placement);
+                            return ChosenCall{answer.call, answer.choice.entry};
+                          });
+  }
+  return (question.json ? as_json : as_text)(question,
+                                             work_out(question, read_placement(question)));
 }
 
 }  // namespace rf::catalogue_tool

@@ -9,8 +9,12 @@ namespace rf::catalogue_tool {
 // As the user typed it.
 struct Question {
   std::string collective{};
-  int ranks = 1;
-  int cores = 1;
+  std::optional<int> ranks{};
+  std::optional<int> cores{};
+  int machine_cores = 1;  // The default of both on one host.
+  std::optional<std::string> hosts{};
+  bool is_one_machine = false;
+  std::optional<int> scale{};  // Ranks on each host, for a table of ever larger jobs.
   std::string bytes = "1M";
   std::string dtype = "f32";
   std::string op = "sum";

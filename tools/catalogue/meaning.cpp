@@ -111,7 +111,8 @@ schedule::Specification specify(const Call& call, algorithms::Order order) {
       .element_bytes = shape.element_bytes,
       .growth = shape.growth,
       .scale_bytes = shape.has_scales ? algorithms::kScaleBytes : 0,
-      .is_canonical = order == algorithms::Order::kCanonical,
+      .is_canonical = order == algorithms::Order::kCanonical && !shape.may_reorder,
+      .synchronises = synchronises(shape.collective),
       .needs_labels = is_uneven(shape.collective) && !is_reduction(shape.collective),
       .max_message_bytes = shape.topology.max_message_bytes,
       .messages_in_flight = transport::kMessagesInFlight};

@@ -89,10 +89,12 @@ size_t find_bytes(const Entry& entry, Call call, size_t most_chunks) {
   return found;
 }
 
-Call follow(const Recipe& recipe, const Entry& entry, int ranks) {
+Call follow(const Recipe& recipe, const Entry& entry, int ranks, const SharedPlacement& placement) {
   Call call{{.collective = entry.collective,
-             .topology = {ranks, recipe.is_crowded ? 2 : ranks, recipe.max_message_bytes}},
-            recipe.pattern};
+             .topology = {ranks, recipe.is_crowded ? 2 : ranks, recipe.max_message_bytes,
+                          placement.get()}},
+            recipe.pattern,
+            placement};
   if (is_reduction(entry.collective)) {
     call.shape.element_bytes = recipe.element_bytes;
     call.shape.growth = recipe.growth;
@@ -102,6 +104,15 @@ Call follow(const Recipe& recipe, const Entry& entry, int ranks) {
                                         : (recipe.count + recipe.count_per_rank * ranks) *
                                               call.shape.element_bytes;
   return call;
+}
+
+// Stops at the first flaw.
+void prove_more(const Entry& entry, std::span<const Call> calls, Verdict& verdict) {
+  for (const Call& call : calls) {
+    if (!verdict.flaw) verdict.flaw = find_flaw(entry, call);
+    if (verdict.flaw) return;
+    ++verdict.proven_calls;
+  }
 }
 
 }  // namespace
@@ -115,35 +126,60 @@ std::vector<schedule::Schedule> make_schedules(const Entry& entry, const Call& c
   return schedules;
 }
 
-std::vector<Call> awkward_calls(const Entry& entry, int ranks) {
+std::optional<std::string> find_flaw(const Entry& entry, const Call& call) {
+  const std::optional<std::string> flaw =
+      schedule::find_flaw(specify(call, entry.order), make_schedules(entry, call));
+  return flaw ? std::optional(call.describe() + ": " + *flaw) : std::nullopt;
+}
+
+bool is_hierarchy(const Entry& entry) {
+  return !serves(entry, {{.collective = entry.collective, .topology = {2, 2, kMiB}}});
+}
+
+std::vector<Call> awkward_calls(const Entry& entry, int ranks,
+                                std::span<const SharedPlacement> placements) {
   const bool has_many_ranks = ranks > kMostRanksForAllRecipes;
   std::set<int> roots = {0};
   if (has_root(entry.collective)) roots = {has_many_ranks ? ranks / 3 : 0, ranks / 3, ranks - 1};
 
+  // Only a hierarchy makes use of the leave, and only where hosts are no subtrees of the fold.
+  const bool adapts = is_hierarchy(entry) && is_reduction(entry.collective) &&
+                      entry.order == algorithms::Order::kCanonical;
+
   std::vector<Call> calls;
+  size_t turn = ranks;
   for (const Recipe& recipe : kRecipes) {
     if (has_many_ranks && !recipe.is_for_many_ranks) continue;
     if (entry.collective == Collective::kBarrier && recipe.count + recipe.chunks != 0) continue;
-    Call call = follow(recipe, entry, ranks);
+    const SharedPlacement placement =
+        placements.empty() ? nullptr : placements[turn++ % placements.size()];
+    Call call = follow(recipe, entry, ranks, placement);
     for (const int root : roots) {
       call.shape.root = root;
       if (serves(entry, call)) calls.push_back(call);
     }
+    call.shape.may_reorder = adapts && placement && !placement->is_aligned();
+    if (call.shape.may_reorder && serves(entry, call)) calls.push_back(call);
   }
   return calls;
 }
 
 Verdict prove(const Entry& entry, std::span<const int> rank_counts) {
-  size_t proven = 0;
+  Verdict verdict;
   for (const int ranks : rank_counts) {
-    for (const Call& call : awkward_calls(entry, ranks)) {
-      const std::optional<std::string> flaw =
-          schedule::find_flaw(specify(call, entry.order), make_schedules(entry, call));
-      if (flaw) return {proven, call.describe() + ": " + *flaw};
-      ++proven;
-    }
+    std::vector<SharedPlacement> placements;
+    if (is_hierarchy(entry)) placements = awkward_placements(ranks);
+    prove_more(entry, awkward_calls(entry, ranks, placements), verdict);
   }
-  return {proven};
+  return verdict;
+}
+
+Verdict prove(const Entry& entry, std::span<const SharedPlacement> placements) {
+  Verdict verdict;
+  for (const SharedPlacement& placement : placements) {
+    prove_more(entry, awkward_calls(entry, placement->ranks(), {&placement, 1}), verdict);
+  }
+  return verdict;
 }
 
 }  // namespace rf::catalogue_tool

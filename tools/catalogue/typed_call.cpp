@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "kernels/reduction.hpp"
 #include "transport/shm/shm_transport.hpp"
+#include "transport/stream/stream_transport.hpp"
 
 namespace rf::catalogue_tool {
 
@@ -15,9 +16,23 @@ algorithms::Topology make_topology(int ranks, int cores, Protocol protocol) {
   return {ranks, cores, transport::shm::max_message_bytes(ranks, protocol)};
 }
 
+algorithms::Topology make_topology(const Placement& placement, int cores, Protocol protocol,
+                                   bool is_one_machine) {
+  const int ranks = placement.ranks();
+  if (placement.hosts() == 1) return make_topology(ranks, cores, protocol);
+  size_t message_bytes = transport::max_stream_message_bytes(ranks);
+  if (const int most = placement.whole_hosts().largest; most > 1) {
+    message_bytes = std::min(message_bytes, transport::shm::max_message_bytes(most, protocol));
+  }
+  return {ranks, std::min(cores, ranks), message_bytes, &placement, is_one_machine};
+}
+
 std::string describe_topology(const algorithms::Topology& topology) {
-  return fmt::format("{} rank{} on {} core{}", topology.ranks, topology.ranks == 1 ? "" : "s",
-                     topology.cores, topology.cores == 1 ? "" : "s");
+  std::string text =
+      fmt::format("{} rank{} on {} core{}", topology.ranks, topology.ranks == 1 ? "" : "s",
+                  topology.cores, topology.cores == 1 ? "" : "s");
+  if (topology.hosts() > 1) text += fmt::format(" of {} hosts", topology.hosts());
+  return topology.is_one_machine ? text + " in one machine" : text;
 }
 
 Call make_call(Collective collective, size_t count, rf_dtype dtype, rf_op op,

@@ -1,4 +1,4 @@
-// From the arguments of a call to what a communicator on this host would plan with.
+// From the arguments of a call to what a communicator would plan with.
 #pragma once
 
 #include "base/settings.hpp"
@@ -7,8 +7,11 @@
 namespace rf::catalogue_tool {
 
 [[nodiscard]] algorithms::Topology make_topology(int ranks, int cores, Protocol protocol);
+// It points to the placement, unless that has one host.
+[[nodiscard]] algorithms::Topology make_topology(const Placement& placement, int cores,
+                                                 Protocol protocol, bool is_one_machine = false);
 
-// Such as "4 ranks on 1 core".
+// Such as "4 ranks on 1 core", or "8 ranks on 8 cores of 2 hosts".
 [[nodiscard]] std::string describe_topology(const algorithms::Topology& topology);
 
 // count is that of one block. op is defined on dtype, or 0 if the collective folds nothing.

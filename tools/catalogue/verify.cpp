@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <set>
 
 #include "algorithms/catalogue.hpp"
@@ -16,11 +15,7 @@ namespace {
 
 using algorithms::Entry;
 
-// 0 if it is no number.
-int parse_number(std::string_view word) {
-  int number = 0;
-  return std::from_chars(word.begin(), word.end(), number).ptr == word.end() ? number : 0;
-}
+constexpr const char* kUsualRanks = "1-33";
 
 std::vector<int> read_rank_counts(const std::vector<std::string>& words) {
   std::set<int> counts;
@@ -34,6 +29,22 @@ std::vector<int> read_rank_counts(const std::vector<std::string>& words) {
     for (int count = first; count <= last; ++count) counts.insert(count);
   }
   return {counts.begin(), counts.end()};
+}
+
+// A count of hosts goes with each number of ranks that fills them.
+std::vector<SharedPlacement> read_placements(const Claim& claim, std::span<const int> rank_counts) {
+  std::vector<SharedPlacement> placements;
+  for (const std::string& text : claim.hosts) {
+    if (!is_host_count(text)) {
+      placements.push_back(parse_placement(text, std::nullopt));
+      continue;
+    }
+    const int hosts = parse_placement(text, rank_counts.back())->hosts();
+    for (const int ranks : rank_counts) {
+      if (ranks >= hosts) placements.push_back(place_round_robin(ranks, hosts));
+    }
+  }
+  return placements;
 }
 
 std::vector<const Entry*> select_entries(const Claim& claim) {
@@ -62,7 +73,7 @@ std::vector<const Entry*> select_entries(const Claim& claim) {
 
 std::string describe(const Entry& entry, const Verdict& verdict) {
   if (verdict.flaw) return "FLAWED at " + *verdict.flaw;
-  if (verdict.proven_calls == 0) return "serves no call at these numbers of ranks";
+  if (verdict.proven_calls == 0) return "serves no call of such ranks";
   const char* order = entry.order == algorithms::Order::kCanonical ? ", in the canonical order"
                                                                    : ", in a rotated order";
   return fmt::format("{} call{} proven{}", verdict.proven_calls,
@@ -73,11 +84,14 @@ std::string describe(const Entry& entry, const Verdict& verdict) {
 }  // namespace
 
 bool verify(const Claim& claim) {
-  const std::vector<int> rank_counts = read_rank_counts(claim.ranks);
+  const std::vector<int> rank_counts =
+      read_rank_counts(claim.ranks.empty() ? std::vector<std::string>{kUsualRanks} : claim.ranks);
+  const std::vector<SharedPlacement> placements = read_placements(claim, rank_counts);
   const std::vector<const Entry*> entries = select_entries(claim);
   size_t flawed = 0;
   for (const Entry* entry : entries) {
-    const Verdict verdict = prove(*entry, rank_counts);
+    const Verdict verdict =
+        placements.empty() ? prove(*entry, rank_counts) : prove(*entry, placements);
     if (verdict.flaw) ++flawed;
     tools::print(fmt::format("{:<20}{:<18}{}\n", entry->name, collective_name(entry->collective),
                              describe(*entry, verdict)));

@@ -1,4 +1,5 @@
-add_library(rankfold_tool_tune STATIC contest.cpp report.cpp rules.cpp store.cpp survey.cpp tune.cpp)
+add_library(rankfold_tool_tune STATIC contest.cpp referee.cpp report.cpp rules.cpp store.cpp
+                                      survey.cpp tune.cpp)
 # Only the contest is timed.
 set_source_files_properties(report.cpp rules.cpp store.cpp survey.cpp tune.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)

@@ -13,8 +13,6 @@ constexpr int kRounds = 9;
 // After these rounds, a contender drops out if even its best turn is so much slower than the lead.
 constexpr int kTrialRounds = 3;
 constexpr double kHopeless = 1.5;
-// A batch of small calls must hide the fence and the clock.
-constexpr double kBatchSeconds = 100e-6;
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -27,11 +25,11 @@ struct Runner {
   std::vector<double> turns{};  // Seconds for one call.
 };
 
-// Every decision is taken from the fence's summaries, so all ranks take it alike.
+// Every decision is taken from what the referee says, so all ranks take it alike.
 class Contest {
  public:
-  Contest(bench::Fence& fence, const bench::Case& subject, bench::Backend& backend)
-      : fence_(fence),
+  Contest(Referee& referee, const bench::Case& subject, bench::Backend& backend)
+      : referee_(referee),
         workload_(backend, subject, 0),
         is_batched_(size_of(subject, backend.size()) <= bench::kLargestBatchedSize) {}
 
@@ -39,7 +37,7 @@ class Contest {
   Runner admit(const Contender& contender) {
     workload_.prepare_poisoned();
     contender.backend->run(workload_.call());
-    if (fence_.exchange({.wrong = workload_.count_wrong()}).wrong != 0) {
+    if (referee_.is_any_wrong(workload_.count_wrong())) {
       const algorithms::Entry& entry = *contender.timing->entry;
       throw Error(RF_ERROR_INTERNAL, fmt::format("{} gave a wrong result for {}", entry.name,
                                                  collective_name(entry.collective)));
@@ -49,7 +47,7 @@ class Contest {
     runner.calls = contender.backend->size();  // Each rank is the root equally often.
     // An interrupt can make one short batch look long.
     while (std::min({take_sample(runner), take_sample(runner), take_sample(runner)}) <
-           kBatchSeconds) {
+           referee_.shortest_sample_seconds()) {
       runner.calls *= 2;
     }
     return runner;
@@ -69,17 +67,16 @@ class Contest {
  private:
   double take_sample(const Runner& runner) {
     workload_.prepare();
-    fence_.wait();
+    referee_.line_up();
     const Clock::time_point start = Clock::now();
     for (int call = 0; call < runner.calls; ++call) {
       if (call != 0) workload_.prepare();
       runner.contender.backend->run(workload_.call());
     }
-    const bench::Summary summary = fence_.exchange({.start = start, .end = Clock::now()});
-    return to_seconds(summary.last_end - summary.first_start);
+    return referee_.agree_on_seconds(start, Clock::now());
   }
 
-  bench::Fence& fence_;
+  Referee& referee_;
   bench::Workload workload_;
   bool is_batched_;
 };
@@ -98,9 +95,9 @@ void drop_the_hopeless(std::vector<Runner>& runners) {
 
 }  // namespace
 
-void hold_contest(bench::Fence& fence, const bench::Case& subject,
+void hold_contest(Referee& referee, const bench::Case& subject,
                   std::span<const Contender> contenders, double seconds) {
-  Contest contest(fence, subject, *contenders.front().backend);
+  Contest contest(referee, subject, *contenders.front().backend);
   std::vector<Runner> runners;
   runners.reserve(contenders.size());
   for (const Contender& contender : contenders) runners.push_back(contest.admit(contender));

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "bench/fence.hpp"
+#include "tune/referee.hpp"
 #include "tune/row.hpp"
 
 namespace rf::tune {
@@ -16,7 +16,7 @@ struct Contender {
 
 // Every rank calls this, and gets the same seconds in its timings. Each contender runs for about
 // `seconds`. Throws rf::Error, also if one gives a wrong result.
-void hold_contest(bench::Fence& fence, const bench::Case& subject,
+void hold_contest(Referee& referee, const bench::Case& subject,
                   std::span<const Contender> contenders, double seconds);
 
 }  // namespace rf::tune

@@ -47,13 +47,16 @@ TuningRule kind_of(const TuningRule& rule) {
   return {.collective = rule.collective,
           .ranks = rule.ranks,
           .cores = rule.cores,
+          .hosts = rule.hosts,
           .widens = rule.widens};
 }
 
 TuningRule kind_of(const algorithms::Problem& problem) {
+  const int hosts = problem.topology.hosts();
   return {.collective = problem.collective,
           .ranks = problem.topology.ranks,
           .cores = problem.topology.cores,
+          .hosts = hosts > 1 ? std::optional<uint64_t>(hosts) : std::nullopt,
           .widens =
               is_reduction(problem.collective) ? std::optional(problem.growth > 1) : std::nullopt};
 }

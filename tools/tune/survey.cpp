@@ -1,17 +1,62 @@
 #include "tune/survey.hpp"
 
+#include <climits>
+
 #include "algorithms/choice.hpp"
 #include "bench/measure.hpp"
+#include "bootstrap/roster.hpp"
 #include "catalogue/typed_call.hpp"
 #include "tune/contest.hpp"
 
 namespace rf::tune {
+namespace {
 
-Survey::Survey()
-    : world_(static_cast<const rf_comm_options*>(nullptr)),
-      fence_(world_),
-      topology_(catalogue_tool::make_topology(world_.size(), fence_.processors(),
-                                              read_settings().protocol)) {}
+void check(rf_status status) {
+  if (status != RF_OK) throw Error(status, rf_last_error());
+}
+
+rf_comm* join_job() {
+  rf_comm* comm = nullptr;
+  check(rf_comm_create_from_env(nullptr, &comm));
+  return comm;
+}
+
+Placement find_placement(const rf_comm* comm) {
+  std::vector<int> hosts;
+  for (int rank = 0; rank < rf_comm_size(comm); ++rank) {
+    rf_rank_info info{};
+    check(rf_comm_get_rank_info(comm, rank, &info));
+    hosts.push_back(info.host);
+  }
+  return Placement(hosts);
+}
+
+// As the communicator has it, or rules would not match the calls that they were measured on.
+algorithms::Topology find_topology(rf_comm* comm, const Placement& placement) {
+  static_assert(std::is_trivially_copyable_v<bootstrap::Card>);
+  const int ranks = placement.ranks();
+  bootstrap::Card own = bootstrap::make_card();
+  if (placement.hosts() == 1) own.machine = 0;
+  std::vector<bootstrap::Card> cards(ranks);
+  check(rf_all_gather(comm, &own, cards.data(), sizeof own, RF_BYTE, nullptr));
+  const std::vector<bootstrap::Seat> seats = bootstrap::make_roster(cards).seats;
+  int cores = INT_MAX;
+  for (const bootstrap::Seat& seat : seats) {
+    cores = std::clamp(ranks * seat.machine_cores / seat.machine_ranks, 1, cores);
+  }
+  return catalogue_tool::make_topology(placement, cores, read_settings().protocol,
+                                       seats.front().machine_ranks == ranks);
+}
+
+}  // namespace
+
+Survey::Survey() : Survey(join_job()) {}
+
+Survey::Survey(rf_comm* comm)
+    : world_(comm),
+      placement_(find_placement(comm)),
+      topology_(find_topology(comm, placement_)),
+      referee_(world_, placement_.hosts() > 1) {}
 
 Row Survey::measure(bench::Case subject, double seconds) {
   const Collective collective = catalogue_tool::parse_collective(describe(subject.collective).name);
@@ -22,6 +67,7 @@ Row Survey::measure(bench::Case subject, double seconds) {
 
   const algorithms::Policy untuned(Settings{});
   const algorithms::Reordering reordering = algorithms::judge_reordering(subject.dtype, op);
+  row.problem.may_reorder = untuned.may_reorder(reordering);
   const algorithms::Entry& chosen = untuned.choose(row.problem, reordering);
   for (const algorithms::Entry* entry : catalogue_tool::entries_for(collective)) {
     if (entry->offer(row.problem).obstacle != nullptr) continue;
@@ -31,19 +77,20 @@ Row Survey::measure(bench::Case subject, double seconds) {
   std::vector<Contender> contenders;
   contenders.reserve(row.timings.size());
   for (Timing& timing : row.timings)
-    contenders.push_back({&timing, &backend_forcing(*timing.entry)});
+    contenders.push_back({&timing, &backend_forcing(*timing.entry, timing.needs_relaxed)});
   // A turn may hold just one large call, and all turns must be alike.
   if (row.bytes > bench::kLargestBatchedSize) subject.root = 0;
-  hold_contest(fence_, subject, contenders, seconds);
+  hold_contest(referee_, subject, contenders, seconds);
   return row;
 }
 
-bench::Backend& Survey::backend_forcing(const algorithms::Entry& entry) {
+bench::Backend& Survey::backend_forcing(const algorithms::Entry& entry, bool relaxed) {
   rf_comm_options options{};
   options.struct_size = sizeof options;
   options.algorithm = entry.name;
-  options.relaxed = 1;
-  return forcing_.try_emplace(entry.name, &options).first->second;
+  // Given leave, a hierarchy would fold more on each host than it may by default.
+  options.relaxed = relaxed ? 1 : 0;
+  return forcing_.try_emplace({entry.name, relaxed}, &options).first->second;
 }
 
 }  // namespace rf::tune
