@@ -121,8 +121,9 @@ void Planner::make_plan(const CollectiveCall& call, size_t element_bytes, const 
     problem.element_bytes = element_bytes;
     problem.growth = plan.reduction.partial_size / element_bytes;
   }
-  const algorithms::Entry& entry =
-      policy_.choose(problem, algorithms::judge_reordering(call.dtype, call.op));
+  const algorithms::Reordering reordering = algorithms::judge_reordering(call.dtype, call.op);
+  problem.may_reorder = policy_.may_reorder(reordering);
+  const algorithms::Entry& entry = policy_.choose(problem, reordering);
   algorithms::make_schedule(entry, problem, shape.blocks, rank_, plan.schedule);
   plan.algorithm = entry.name;
   plan.send_bytes = shape.sizes.send;

@@ -24,6 +24,7 @@ Routes::Routes(const Established& established)
   const std::vector<bootstrap::Seat>& seats = established.mesh->directory().seats;
   placement_ = network::placement_of(seats);
   topology_ = {size, size, transport::max_stream_message_bytes(size), &*placement_};
+  topology_.is_one_machine = seats.front().machine_ranks == size;
   for (const bootstrap::Seat& seat : seats) {
     addresses_.push_back(seat.address.text());
     // As if all machines were as crowded as the worst.
