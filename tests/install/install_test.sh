@@ -36,6 +36,17 @@ declared=$(grep -oP '^RF_API [^(]*\b\Krf_\w+' "$prefix/include/rankfold/rankfold
 exported=$(nm --dynamic --defined-only "$library" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }')
 expect "the list of exported symbols" "$declared" "$(sort <<<"$exported")"
 
+expect "what the library needs of UCX" "" "$(ldd "$library" | grep libuc || true)"
+if [[ -e $build_dir/lib/librankfold_ucx.so ]]; then
+  over_ucx=(env RANKFOLD_TRANSPORT=ucx rankfold bench all_reduce -n 2 --sizes 8 --iters 1)
+  expect "UCX's version" "ucx *[0-9].[0-9]*" "$(rankfold info | grep '^ucx')"
+  "${over_ucx[@]}"
+  rm "$prefix/lib/librankfold_ucx.so"
+  expect "the report of a missing module" "*there is no $prefix/*librankfold_ucx.so*" \
+    "$("${over_ucx[@]}" 2>&1 || true)"
+fi
+expect "the lack of UCX" "ucx *not available*" "$(rankfold info | grep '^ucx')"
+
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 read -r -a flags <<<"$(pkg-config --cflags --libs rankfold)"
 "$CC" -std=c99 "${warnings[@]}" "$source_dir/examples/integrate_pi.c" "${flags[@]}" \

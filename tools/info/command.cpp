@@ -10,6 +10,7 @@
 
 #include "algorithms/configure.hpp"
 #include "algorithms/wishes.hpp"
+#include "base/error.hpp"
 #include "base/tuning_rules.hpp"
 #include "bootstrap/launchers/pmix.hpp"
 #include "bootstrap/secret.hpp"
@@ -18,6 +19,7 @@
 #include "kernels/fold.hpp"
 #include "print.hpp"
 #include "run/cores.hpp"
+#include "transport/ucx/loader.hpp"
 
 namespace rf::tools {
 namespace {
@@ -67,6 +69,17 @@ Json describe_settings(const Settings& settings) {
   };
 }
 
+// UCX's version, or why there is none.
+std::string describe_ucx() {
+  namespace ucx = transport::ucx;
+  try {
+    const std::string path = ucx::module_beside(reinterpret_cast<const void*>(&rf_version));
+    return ucx::load_module(path).ucx_version();
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 Json gather_facts() {
   const Json settings = describe_settings(algorithms::configure());
   const std::vector<Processors> cores = usable_cores();
@@ -77,6 +90,7 @@ Json gather_facts() {
       {"hardware_threads", count_processors(cores)},
       {"transports", Json::array({"shm", "tcp"})},
       {"pmix", bootstrap::describe_pmix()},
+      {"ucx", describe_ucx()},
       {"algorithms", algorithms::algorithm_names()},
       {"protocols", choices(kProtocolNames)},
       {"settings", settings},

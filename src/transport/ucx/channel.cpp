@@ -6,8 +6,6 @@
 namespace rf::transport::ucx {
 namespace {
 
-// With its headers, a packet fits one segment of UCX's TCP transport.
-constexpr size_t kLongestPacket = 63 * kKiB;
 // Less credit than this waits for a packet that goes anyway.
 constexpr size_t kLeastCredit = Channel::kWindowBytes / 4;
 

@@ -1,6 +1,9 @@
 #include "transport/ucx/hub.hpp"
 
+#include <stdexcept>
 #include <utility>
+
+#include "transport/ucx/loader.hpp"
 
 namespace rf::transport::ucx {
 namespace {
@@ -11,6 +14,7 @@ constexpr Duration kNap = std::chrono::milliseconds(2);
 constexpr int kMostRounds = 64;
 
 std::unique_ptr<Worker> make_worker(const Module& module, const Site& site, Receiver& receiver) {
+  require_spare_descriptors();
   try {
     return module.make_worker(site, receiver);
   } catch (const std::runtime_error& failure) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "os/event.hpp"
 #include "os/fork.hpp"
 
 namespace rf::transport::ucx {
@@ -66,6 +67,7 @@ void* open_library(const std::string& path) {
     throw_unavailable(fmt::format(
         "there is no {}; build rankfold with UCX's headers installed (Debian's libucx-dev)", path));
   }
+  require_spare_descriptors();
   const WiderEnvironment environment(loading.environments.emplace_front());
   void* const library = dlopen(path.c_str(), kFlags);
   if (library == nullptr) throw_unavailable(dlerror());
@@ -80,6 +82,8 @@ std::string module_beside(const void* code) {
   const size_t slash = holder.rfind('/');
   return slash == std::string::npos ? kModuleName : holder.substr(0, slash + 1) + kModuleName;
 }
+
+void require_spare_descriptors() { const std::array<os::WakeDescriptor, 16> spare; }
 
 const Module& load_module(const std::string& path) {
   const auto* const module = static_cast<const Module*>(dlsym(open_library(path), kModuleSymbol));

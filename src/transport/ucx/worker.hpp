@@ -19,6 +19,9 @@ struct PacketHeader {
   uint64_t consumed;  // How much the sender has read of the receiver's stream.
 };
 
+// Of data. With its headers, a packet fits one segment of UCX's TCP transport.
+inline constexpr size_t kLongestPacket = size_t{63} * 1024;
+
 // The way to another worker. It is never closed before its own worker is, because UCX pairs the
 // endpoints of two workers by the order in which each side made them.
 class Route {
@@ -72,7 +75,7 @@ struct Site {
 };
 
 // To be raised with every change to this file.
-inline constexpr uint32_t kModuleRevision = 1;
+inline constexpr uint32_t kModuleRevision = 2;
 
 struct Module {
   uint32_t revision;

@@ -10,7 +10,7 @@ if(NOT TARGET PkgConfig::ucx)
   return()
 endif()
 
-add_library(rankfold_ucx MODULE context.cpp ucp_worker.cpp visit.cpp)
+add_library(rankfold_ucx MODULE context.cpp mailroom.cpp ucp_worker.cpp visit.cpp)
 target_include_directories(rankfold_ucx PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(rankfold_ucx PRIVATE PkgConfig::ucx Threads::Threads)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

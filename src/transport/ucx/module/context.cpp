@@ -40,6 +40,8 @@ auto list_settings(const Site& site) {
       {"", "RCACHE_ENABLE", "n"},
       {"IB_", "REG_METHODS", "odp,direct"},
       {"KNEM_", "RCACHE", "n"},
+      // The receiver always has room.
+      {"", "RNDV_THRESH", "inf"},
       {"TCP_", "CONN_NB", "y"},
       {"TCP_", "TX_SEG_SIZE", "64k"},
       // rankfold judges who is alive, and a rank that is stopped is.
@@ -76,7 +78,7 @@ ucp_context_h make_context(const Site& site) {
   }
   ucp_params_t parameters{};
   parameters.field_mask = UCP_PARAM_FIELD_FEATURES;
-  parameters.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+  parameters.features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
   ucp_context_h context = nullptr;
   check(ucp_init(&parameters, read, &context));
   return context;

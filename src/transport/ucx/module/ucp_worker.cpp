@@ -1,19 +1,18 @@
-// Packets are UCX's eager active messages.
+// Packets are eager tagged messages. Active messages would first have the two endpoints introduce
+// themselves, and UCX 1.13 aborts the process if the peer goes in the middle of that.
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <map>
 #include <stdexcept>
 #include <vector>
 
 #include "transport/ucx/module/context.hpp"
+#include "transport/ucx/module/mailroom.hpp"
 #include "transport/ucx/module/visit.hpp"
 
 namespace rf::transport::ucx {
 namespace {
-
-constexpr unsigned kPacketHandler = 0;
 
 class UcpRoute final : public Route {
  public:
@@ -44,19 +43,23 @@ class UcpRoute final : public Route {
     const Visit visit;
     if (!visit.is_allowed()) return;
     Parcel& parcel = *std::ranges::find_if(parcels_, &Parcel::is_free);
-    parcel = {header, owner, this};
+    parcel = {
+        header,
+        {{{&parcel.header, sizeof header}, {const_cast<std::byte*>(data.data()), data.size()}}},
+        owner,
+        this};
     ucp_request_param_t parameters{};
-    parameters.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
+    parameters.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_CALLBACK |
                               UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
-    parameters.flags = UCP_AM_SEND_FLAG_EAGER;
+    parameters.datatype = ucp_dt_make_iov();
     parameters.memory_type = UCS_MEMORY_TYPE_HOST;
     parameters.user_data = &parcel;
     parameters.cb.send = [](void* request, ucs_status_t status, void* sent) {
       ucp_request_free(request);
       static_cast<Parcel*>(sent)->finish(status);
     };
-    ucs_status_ptr_t result = ucp_am_send_nbx(endpoint_, kPacketHandler, &parcel.header,
-                                              sizeof header, data.data(), data.size(), &parameters);
+    ucs_status_ptr_t result =
+        ucp_tag_send_nbx(endpoint_, parcel.pieces.data(), data.empty() ? 1 : 2, 0, &parameters);
     if (!UCS_PTR_IS_PTR(result)) parcel.finish(UCS_PTR_STATUS(result));
   }
 
@@ -76,6 +79,7 @@ class UcpRoute final : public Route {
   // What UCX may still read of one packet.
   struct Parcel {
     PacketHeader header{};
+    std::array<ucp_dt_iov_t, 2> pieces{};
     std::shared_ptr<const void> owner;
     UcpRoute* route = nullptr;
 
@@ -104,7 +108,7 @@ class UcpRoute final : public Route {
 
 class UcpWorker final : public Worker {
  public:
-  explicit UcpWorker(Receiver& receiver) : receiver_(receiver) {}
+  explicit UcpWorker(Receiver& receiver) : receiver_(receiver), mailroom_(receiver) {}
 
   ~UcpWorker() override {
     constexpr int kMostRounds = 64;
@@ -114,6 +118,7 @@ class UcpWorker final : public Worker {
       for (auto& [address, route] : routes_) route.close();
       for (int round = 0; round < kMostRounds && ucp_worker_progress(worker_) != 0; ++round) {
       }
+      mailroom_.cancel(worker_);
       ucp_worker_destroy(worker_);
     }
     if (context_ != nullptr) ucp_cleanup(context_);
@@ -129,14 +134,7 @@ class UcpWorker final : public Worker {
     parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED;
     check(ucp_worker_create(context_, &parameters, &worker_));
     check(ucp_worker_get_efd(worker_, &descriptor_));
-
-    ucp_am_handler_param_t handler{};
-    handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
-                         UCP_AM_HANDLER_PARAM_FIELD_ARG;
-    handler.id = kPacketHandler;
-    handler.cb = deliver;
-    handler.arg = &receiver_;
-    check(ucp_worker_set_am_recv_handler(worker_, &handler));
+    mailroom_.collect(worker_);
 
     ucp_address_t* address = nullptr;
     size_t bytes = 0;
@@ -156,7 +154,10 @@ class UcpWorker final : public Worker {
 
   bool progress() override {
     const Visit visit;
-    return visit.is_allowed() && ucp_worker_progress(worker_) != 0;
+    if (!visit.is_allowed()) return false;
+    const bool has_moved = ucp_worker_progress(worker_) != 0;
+    mailroom_.collect(worker_);
+    return has_moved;
   }
 
   bool arm() override {
@@ -165,18 +166,9 @@ class UcpWorker final : public Worker {
   }
 
  private:
-  static ucs_status_t deliver(void* receiver, const void* header, size_t header_bytes, void* data,
-                              size_t bytes, const ucp_am_recv_param_t* facts) {
-    PacketHeader aligned;
-    if (header_bytes == sizeof aligned && (facts->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) == 0) {
-      std::memcpy(&aligned, header, sizeof aligned);
-      static_cast<Receiver*>(receiver)->on_packet(aligned, {static_cast<std::byte*>(data), bytes});
-    }
-    return UCS_OK;
-  }
-
   Tenancy tenancy_;
   Receiver& receiver_;
+  Mailroom mailroom_;
   ucp_context_h context_ = nullptr;
   ucp_worker_h worker_ = nullptr;
   int descriptor_ = -1;
