@@ -16,7 +16,7 @@ endef
 # The sanitizers of g++ 12 crash on kernels that randomise many address bits.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-.PHONY: all demo test benchmarks bench bench-collectives bench-indexed install lint format \
+.PHONY: all demo test benchmarks bench bench-collectives bench-network bench-indexed install lint format \
         sanitize asan tsan clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
@@ -38,10 +38,14 @@ benchmarks: ## Build the benchmarks without running them
 	@scripts/install-packages build bench
 	$(call build_release,OFF,ON)
 
-bench: bench-collectives bench-indexed ## Run both comparisons
+bench: bench-collectives bench-network bench-indexed ## Run all three comparisons
 
 bench-collectives: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--help lists the choices
 	python3 bench/compare.py --build-dir build/release $(BENCH_ARGS)
+
+bench-network: benchmarks ## Compare all_reduce with MPI over TCP: on loopback, then on two hosts
+	python3 bench/compare.py --build-dir build/release --layout tcp $(BENCH_ARGS)
+	python3 bench/compare.py --build-dir build/release --layout hosts $(BENCH_ARGS)
 
 bench-indexed: all ## Compare with PyTorch, ONNX Runtime, NumPy and JAX; see INDEXED_ARGS=--help
 ifndef PEERS_PYTHON

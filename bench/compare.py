@@ -2,15 +2,17 @@
 """Compares rankfold with Open MPI and MPICH. docs/benchmarking.md describes the method."""
 
 import argparse
+import contextlib
 import signal
 import sys
 from pathlib import Path
 
-from comparison import contenders
+from comparison import contenders, hosts, network_contenders
 from comparison.cells import STARTUP_RANKS, make_cells
-from comparison.contenders import Contender, Mpi
+from comparison.contenders import Mpi
 from comparison.isolation import enter_network_namespace
 from comparison.launch import Budget
+from comparison.layouts import HOSTS, LAYOUTS, SHM, Layout
 from comparison.options import make_parser
 from comparison.report import render
 from comparison.results import Results
@@ -36,43 +38,62 @@ def choose_mpis(build_dir: Path, prefixes: list[str]) -> list[Mpi]:
 def describe_conditions(options: argparse.Namespace, mpis: list[Mpi]) -> dict[str, str]:
     return {
         "processors": contenders.describe_processors(),
+        "layout": LAYOUTS[options.layout].description,
         "peers": ", ".join(mpi.name for mpi in mpis) or "none",
         "rounds": str(options.rounds),
         "malloc": "tuned for all" if options.tuned_malloc else "tuned for the peers only",
     }
 
 
+def make_heat(options: argparse.Namespace, layout: Layout, mpis: list[Mpi], ranks: int) -> Heat:
+    if layout == HOSTS and ranks % 2 != 0:
+        raise ValueError(f"--ranks: two hosts cannot share {ranks} ranks evenly")
+    build_dir = options.build_dir.resolve()
+    if layout == SHM:
+        ours = contenders.rankfold_contender(build_dir, ranks, options.tuned_malloc)
+        peers = contenders.peer_contenders(mpis, ranks)
+    else:
+        ours = network_contenders.rankfold_contender(layout, build_dir, ranks, options.tuned_malloc)
+        peers = network_contenders.peer_contenders(layout, mpis, ranks)
+    cells = make_cells(options.collectives or layout.collectives, ranks, options.sizes)
+    return Heat(ranks, cells, None if options.peers_only else ours, peers)
+
+
+def isolate(layout: Layout, has_peers: bool, results: Results) -> None:
+    if (layout == SHM and not has_peers) or enter_network_namespace():
+        return
+    if layout != SHM:
+        raise ValueError(f"--layout {layout.name} needs unshare -n, which is not permitted")
+    warning = "unshare -n is not permitted, so the peers are only told to keep to loopback"
+    results.conditions["network"] = warning
+    print(warning, file=sys.stderr)
+
+
 def compare(options: argparse.Namespace) -> Results:
     build_dir = options.build_dir.resolve()
+    layout = LAYOUTS[options.layout]
     mpis = choose_mpis(build_dir, options.peers)
-    output = options.json or build_dir / "bench/results.json"
+    if layout == HOSTS:
+        mpis = [mpi for mpi in mpis if mpi.family == "openmpi"]
+    suffix = "" if layout == SHM else f"-{layout.name}"
+    output = options.json or build_dir / f"bench/results{suffix}.json"
     if not output.parent.is_dir():
         raise ValueError(f"--json: {output.parent} is not a directory")
-    results = Results(describe_conditions(options, mpis))
-    earlier = Results.load(options.reuse) if options.reuse else Results()
+    results = Results(describe_conditions(options, mpis), layout=layout.name)
+    earlier = Results.load(options.reuse) if options.reuse else Results(layout=layout.name)
+    if earlier.layout != layout.name:
+        raise ValueError(f"--reuse: {options.reuse} was measured with --layout {earlier.layout}")
     results.winners = dict(earlier.winners)
-    if mpis and not enter_network_namespace():
-        warning = "unshare -n is not permitted, so the peers are only told to keep to loopback"
-        results.conditions["network"] = warning
-        print(warning, file=sys.stderr)
+    heats = [make_heat(options, layout, mpis, ranks) for ranks in options.ranks or layout.ranks]
+    isolate(layout, bool(mpis), results)
 
-    def rankfold(ranks: int) -> Contender:
-        return contenders.rankfold_contender(build_dir, ranks, options.tuned_malloc)
-
-    heats = [
-        Heat(
-            ranks,
-            make_cells(options.collectives, ranks, options.sizes),
-            None if options.peers_only else rankfold(ranks),
-            contenders.peer_contenders(mpis, ranks),
-        )
-        for ranks in options.ranks
-    ]
     tournament = Tournament(results, Budget(options.milliseconds, MIN_SAMPLES))
-    if not options.peers_only and STARTUP_RANKS in options.ranks:
-        tournament.time_startup(rankfold(STARTUP_RANKS), STARTUP_RANKS, options.rounds)
+    for heat in heats:
+        if layout == SHM and heat.ranks == STARTUP_RANKS and heat.rankfold:
+            tournament.time_startup(heat.rankfold, heat.ranks, options.rounds)
     try:
-        tournament.run(heats, options.rounds)
+        with hosts.second_host() if layout == HOSTS else contextlib.nullcontext():
+            tournament.run(heats, options.rounds)
     except KeyboardInterrupt:
         results.problems.append("interrupted before the last round ended")
         results.failed = True

@@ -24,6 +24,8 @@ MALLOC_TUNABLES = {
 # Both MPIs send messages up to this size through shared memory, whether or not CMA is on.
 EAGER_SIZE = 2 * KIB
 
+MPICH_ON_THIS_HOST = ("-launcher", "fork", "-iface", "lo", "-bind-to", "core")
+
 
 @dataclass(frozen=True)
 class Option:
@@ -35,6 +37,8 @@ class Option:
     # Elsewhere the option changes nothing, so measuring it would only repeat the default.
     collectives: tuple[str, ...] = COLLECTIVES
     min_size: int = 0
+    # Beyond this it cannot win.
+    max_size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,8 @@ class Contender:
 
     def applies_to(self, cell: Cell) -> bool:
         return all(
-            cell.collective in option.collectives and cell.size >= option.min_size
+            cell.collective in option.collectives
+            and option.min_size <= cell.size <= (option.max_size or cell.size)
             for option in self.options
         )
 
@@ -119,21 +124,21 @@ def peer_contenders(mpis: Sequence[Mpi], ranks: int) -> list[Contender]:
     ]
 
 
-def _mca(**parameters: str) -> tuple[str, ...]:
+def mca(**parameters: str) -> tuple[str, ...]:
     return tuple(word for name, value in parameters.items() for word in ("--mca", name, value))
 
 
 def _open_mpi_choices(mpi: Mpi, oversubscribed: bool) -> Iterator[list[Option]]:
     """Yields lists of alternatives. A setting takes one from each."""
     is_version_5 = mpi.is_at_least(5)
-    shared_memory = _mca(pml="ob1", btl="self,sm" if is_version_5 else "self,vader")
+    shared_memory = mca(pml="ob1", btl="self,sm" if is_version_5 else "self,vader")
     loopback = {"OMPI_MCA_oob_tcp_if_include": "lo", "PRTE_MCA_prte_if_include": "lo"}
     yield [Option("", ("--allow-run-as-root", *shared_memory), loopback)]
 
-    no_cma = _mca(smsc="^cma") if is_version_5 else _mca(btl_vader_single_copy_mechanism="none")
+    no_cma = mca(smsc="^cma") if is_version_5 else mca(btl_vader_single_copy_mechanism="none")
     yield [Option(), Option("no-cma", no_cma, min_size=EAGER_SIZE)]
 
-    ring = _mca(
+    ring = mca(
         coll_tuned_use_dynamic_rules="1",
         coll_tuned_allreduce_algorithm="ring",
         coll_tuned_allgather_algorithm="ring",
@@ -144,18 +149,23 @@ def _open_mpi_choices(mpi: Mpi, oversubscribed: bool) -> Iterator[list[Option]]:
         Option(),
         Option("ring", ring, with_counts, ("all_reduce", "all_gather", "reduce_scatter")),
     ]
+    yield from open_mpi_bindings(oversubscribed)
 
+
+def open_mpi_bindings(oversubscribed: bool, mapping: str | None = None) -> Iterator[list[Option]]:
+    map_by = ("--map-by", mapping or "core")
     if oversubscribed:
-        yield [Option("", ("--oversubscribe", *_mca(mpi_yield_when_idle="1")))]
-        round_robin = ("--map-by", "core", "--bind-to", "core:overload-allowed")
-        yield [Option("", ("--bind-to", "none")), Option("bound", round_robin)]
+        yield [Option("", ("--oversubscribe", *mca(mpi_yield_when_idle="1")))]
+        yield [
+            Option("", (*(map_by if mapping else ()), "--bind-to", "none")),
+            Option("bound", (*map_by, "--bind-to", "core:overload-allowed")),
+        ]
     else:
-        yield [Option("", ("--use-hwthread-cpus", "--map-by", "core", "--bind-to", "core"))]
+        yield [Option("", ("--use-hwthread-cpus", *map_by, "--bind-to", "core"))]
 
 
 def _mpich_choices(mpi: Mpi, _oversubscribed: bool) -> Iterator[list[Option]]:
-    local = ("-launcher", "fork", "-iface", "lo", "-bind-to", "core")
-    yield [Option("", local, {"UCX_TLS": "self,sm"})]
+    yield [Option("", MPICH_ON_THIS_HOST, {"UCX_TLS": "self,sm"})]
     yield [Option(), Option("no-device", environment={"MPIR_CVAR_DEVICE_COLLECTIVES": "none"})]
     if mpi.is_at_least(4, 3):
         cma = {"MPIR_CVAR_CH4_CMA_ENABLE": "1"}

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from .cells import MIB, Cell
 from .contenders import MALLOC_TUNABLES, Contender
+from .layouts import SHM, Layout, Traffic
 
 START_LIMIT_SECONDS = 30.0
 # Far slower than any library that could win a cell.
@@ -35,7 +36,9 @@ class Outcome:
     has_wrong_results: bool = False
 
 
-def launch(contender: Contender, cells: Sequence[Cell], budget: Budget) -> Outcome:
+def launch(
+    contender: Contender, cells: Sequence[Cell], budget: Budget, layout: Layout = SHM
+) -> Outcome:
     """Measures cells of one rank count. Those finished before a failure still count."""
     arguments = [str(budget.milliseconds), str(budget.min_samples), *(cell.word for cell in cells)]
     inherited = {name: value for name, value in os.environ.items() if name not in MALLOC_TUNABLES}
@@ -49,7 +52,7 @@ def launch(contender: Contender, cells: Sequence[Cell], budget: Budget) -> Outco
         [*contender.command, *arguments], {**inherited, **contender.environment}, limit
     )
     outcome = Outcome(time.perf_counter() - started)
-    _read_cells(output, cells, outcome)
+    _read_cells(output, cells, layout, outcome)
     if failure:
         outcome.problems.append(failure)
     elif len(outcome.times_us) < len(cells) and not outcome.problems:
@@ -57,7 +60,7 @@ def launch(contender: Contender, cells: Sequence[Cell], budget: Budget) -> Outco
     return outcome
 
 
-def _read_cells(output: str, cells: Sequence[Cell], outcome: Outcome) -> None:
+def _read_cells(output: str, cells: Sequence[Cell], layout: Layout, outcome: Outcome) -> None:
     by_word = {cell.word: cell for cell in cells}
     for line in output.splitlines():
         if not (line.startswith('{"cell"') and line.endswith("}")):
@@ -71,6 +74,8 @@ def _read_cells(output: str, cells: Sequence[Cell], outcome: Outcome) -> None:
             # Under another library's launcher, each process is a world of one.
             outcome.problems.append(f"the job's size was {record['ranks']}")
             return
+        elif detour := layout.find_detour(cell, Traffic(*record["traffic"])):
+            outcome.problems.append(detour)
         else:
             outcome.times_us[cell] = record["time_us"]
             if record["fence_ns"]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from . import cells
+from .layouts import LAYOUTS, SHM
 
 T = TypeVar("T")
 
@@ -17,15 +18,18 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--build-dir", type=Path, default=Path("build/release"), metavar="DIR")
     add(
+        "--layout",
+        choices=LAYOUTS,
+        default=SHM.name,
+        help="; ".join(f"{name}: {layout.description}" for name, layout in LAYOUTS.items()),
+    )
+    add(
         "--collectives",
         type=list_of(_collective),
-        default=cells.COLLECTIVES,
         metavar="LIST",
         help=f"some of {', '.join(cells.COLLECTIVES)}",
     )
-    add(
-        "--ranks", type=list_of(whole_number(2)), default=cells.RANKS, metavar="LIST", help="as 2,4"
-    )
+    add("--ranks", type=list_of(whole_number(2)), metavar="LIST", help="as 2,4")
     add(
         "--sizes",
         type=list_of(_size),
@@ -51,7 +55,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--reuse", type=Path, metavar="JSON", help="run only its winners; keep its other cells")
     add("--peers-only", action="store_true", help="leave rankfold out")
     add("--tuned-malloc", action="store_true", help="give rankfold the malloc tunables too")
-    add("--json", type=Path, metavar="FILE", help="default: DIR/bench/results.json")
+    add("--json", type=Path, metavar="FILE", help="default: DIR/bench/results[-LAYOUT].json")
     add("--show", type=Path, metavar="JSON", help="print earlier results and measure nothing")
     add("--markdown", action="store_true", help="print the tables of docs/performance.md")
     return parser

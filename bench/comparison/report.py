@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from . import cells as grid
 from .cells import Cell, format_size
 from .contenders import RANKFOLD
+from .layouts import LAYOUTS, SHM, Layout
 from .results import FENCE_TOLERANCE, Results
 from .speedups import Series, Speedup, list_series
 from .tables import ABSENT, Section, at_least, format_time, render_sections, verdict
@@ -23,7 +24,8 @@ def _sections(results: Results, markdown: bool) -> Iterator[Section]:
     summary = Section("Summary", _overview(all_series), number_columns=range(1, 4))
     for series in all_series:
         yield _grid(series) if markdown else _listing(series)
-        summary.notes += [f"{series.title}: {note}" for note in _check_targets(series)]
+        notes = _check_targets(series, LAYOUTS[results.layout])
+        summary.notes += [f"{series.title}: {note}" for note in notes]
     if bf16 := _bf16_section(results):
         summary.notes += [f"{bf16.title}: {note}" for note in bf16.notes]
         if not markdown:
@@ -87,9 +89,13 @@ def _describe(speedup: Speedup) -> str:
     return f"{times} = {_format_factor(speedup.ratio)}{mark}"
 
 
-def _check_targets(series: Series) -> Iterator[str]:
+def _check_targets(series: Series, layout: Layout) -> Iterator[str]:
     ratios, name = series.ratios, series.collective
     if not ratios:
+        return
+    if layout != SHM:
+        if name == "all_reduce":
+            yield _summarise(ratios, layout.mean_target, layout.worst_target)
         return
     if series.shared:
         yield _summarise(ratios, None, grid.SHARED_TARGET)

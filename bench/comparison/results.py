@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .cells import Cell
 from .contenders import RANKFOLD
+from .layouts import LAYOUTS, SHM
 
 FENCE_TOLERANCE = 1.5
 # That each side needs in one state of the machine, for its other rounds to be left out.
@@ -74,6 +75,7 @@ class Results:
     problems: list[str] = field(default_factory=list)
     # rankfold failed, a library gave wrong results, or no peer finished some cell.
     failed: bool = False
+    layout: str = SHM.name
 
     def times(self, cell: Cell) -> CellTimes:
         return self.cells.setdefault(cell, CellTimes())
@@ -108,6 +110,7 @@ class Results:
             document = json.loads(path.read_text())
             cells = {Cell(**entry.pop("cell")): CellTimes(**entry) for entry in document["cells"]}
             winners = {Cell(**entry["cell"]): entry["peer"] for entry in document["winners"]}
-            return Results(**{**document, "cells": cells, "winners": winners})
+            layout = LAYOUTS[document.get("layout", SHM.name)].name
+            return Results(**{**document, "cells": cells, "winners": winners, "layout": layout})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"{path} does not hold the results of a comparison") from error

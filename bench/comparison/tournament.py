@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from .cells import MIB, Cell
 from .contenders import RANKFOLD, Contender
 from .launch import Budget, Outcome, launch
+from .layouts import LAYOUTS, SHM, Layout
 from .results import CellTimes, Results
 
 # Before each round, a cell keeps this many settings at most, each within this factor of the best.
@@ -34,14 +35,14 @@ class Heat:
     # The names of the peers that could still win each cell.
     hopefuls: dict[Cell, list[str]] = field(default_factory=dict)
 
-    def line_up(self) -> list[tuple[Contender, list[Cell]]]:
+    def line_up(self, layout: Layout) -> list[tuple[Contender, list[Cell]]]:
         entries = [
             (peer, [cell for cell in self.cells if peer.name in self.hopefuls[cell]])
             for peer in self.peers
         ]
         if self.rankfold:
             cells = [variant for cell in self.cells for variant in cell.with_variants()]
-            entries.insert(0, (self.rankfold, cells))
+            entries.insert(0, (self.rankfold, cells if layout == SHM else list(self.cells)))
         return [(contender, cells) for contender, cells in entries if cells]
 
 
@@ -71,6 +72,7 @@ class Tournament:
 
     def __init__(self, results: Results, budget: Budget) -> None:
         self._results = results
+        self._layout = LAYOUTS[results.layout]
         self._budget = budget
         self._started = time.monotonic()
 
@@ -121,7 +123,7 @@ class Tournament:
     def _run_round(self, heat: Heat, number: int, rounds: int) -> None:
         for cell, names in heat.hopefuls.items():
             heat.hopefuls[cell] = cut(cell, self._results.times(cell), names, number)
-        line_up = heat.line_up()
+        line_up = heat.line_up(self._layout)
         # Each round starts elsewhere, so that no contender always follows the same one.
         first = number * len(line_up) // rounds
         for contender, cells in line_up[first:] + line_up[:first]:
@@ -134,7 +136,7 @@ class Tournament:
     def _launch(
         self, contender: Contender, ranks: int, cells: Sequence[Cell], budget: Budget
     ) -> Outcome:
-        outcome = launch(contender, cells, budget)
+        outcome = launch(contender, cells, budget, self._layout)
         for problem in outcome.problems:
             self._report(f"{contender.name}, {ranks} ranks: {problem}")
         if outcome.has_wrong_results or (outcome.problems and contender.name == RANKFOLD):

@@ -6,9 +6,11 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <iterator>
 #include <memory>
 #include <span>
@@ -90,6 +92,22 @@ double probe_fence_ns(Fence& fence, int ranks) {
   return std::chrono::duration<double, std::nano>(fastest).count() / kWaits;
 }
 
+// The bytes in and out so far, in this network namespace: of loopback, and of the other interfaces.
+std::array<double, 2> count_traffic() {
+  constexpr size_t kSentColumn = 8;
+  std::array<double, 2> bytes{};
+  std::ifstream table("/proc/self/net/dev");
+  for (std::string line; std::getline(table, line);) {
+    const size_t colon = line.find(':');
+    if (colon == std::string::npos) continue;
+    std::istringstream row(line.substr(colon + 1));
+    const std::vector<double> columns(std::istream_iterator<double>(row), {});
+    bytes[line.substr(0, colon).ends_with(" lo") ? 0 : 1] +=
+        columns.at(0) + columns.at(kSentColumn);
+  }
+  return bytes;
+}
+
 int run(const std::vector<std::string>& words) {
   if (words.size() < 2)
     throw_invalid("expected MILLISECONDS MIN_SAMPLES [COLLECTIVE:TYPE:SIZE]...");
@@ -108,12 +126,17 @@ int run(const std::vector<std::string>& words) {
   Fence fence(*backend);
   int status = 0;
   for (const std::string& cell : std::span(words).subspan(2)) {
+    const std::array before = count_traffic();
     const Measurement result = measure(*backend, fence, parse_cell(cell, backend->size()), budget);
     const double fence_ns = probe_fence_ns(fence, backend->size());
     if (backend->rank() != 0) continue;
-    fmt::print(R"({{"cell": "{}", "ranks": {}, "time_us": {}, "fence_ns": {}, "wrong": {}}})"
+    const std::array after = count_traffic();
+    const auto calls = static_cast<double>(result.samples * result.calls_per_sample);
+    fmt::print(R"({{"cell": "{}", "ranks": {}, "time_us": {}, "fence_ns": {}, "wrong": {}, )"
+               R"("traffic": [{}, {}]}})"
                "\n",
-               cell, backend->size(), result.median_seconds * 1e6, fence_ns, result.wrong);
+               cell, backend->size(), result.median_seconds * 1e6, fence_ns, result.wrong,
+               (after[0] - before[0]) / calls, (after[1] - before[1]) / calls);
     std::fflush(stdout);
     if (result.wrong != 0) status = 1;
   }

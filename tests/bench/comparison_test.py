@@ -8,9 +8,10 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from comparison import contenders, launch
+from comparison import contenders, launch, network_contenders
 from comparison.cells import MIB, Cell, format_size, make_cells, parse_size
 from comparison.contenders import RANKFOLD, Contender, Mpi, Option
+from comparison.layouts import HOSTS, TCP, Traffic
 from comparison.report import render
 from comparison.results import CellTimes, Results
 from comparison.tournament import Heat, Tournament
@@ -23,7 +24,8 @@ import json, sys
 for cell in sys.argv[3:]:
     time_us = {small_us} if cell.endswith(":8") else {large_us}
     print("a library's warning")
-    print(json.dumps(dict(cell=cell, ranks={ranks}, time_us=time_us, fence_ns=0, wrong={wrong})))
+    record = dict(cell=cell, ranks={ranks}, time_us=time_us, fence_ns=0, wrong={wrong})
+    print(json.dumps(dict(record, traffic={traffic})))
 """
 
 
@@ -32,10 +34,18 @@ def script(name: str, source: str) -> Contender:
 
 
 def library(
-    name: str, small_us: float, large_us: float, ranks: int = 2, wrong: int = 0
+    name: str,
+    small_us: float,
+    large_us: float,
+    ranks: int = 2,
+    wrong: int = 0,
+    traffic: tuple[int, int] = (0, 0),
 ) -> Contender:
     return script(
-        name, WORKER.format(small_us=small_us, large_us=large_us, ranks=ranks, wrong=wrong)
+        name,
+        WORKER.format(
+            small_us=small_us, large_us=large_us, ranks=ranks, wrong=wrong, traffic=traffic
+        ),
     )
 
 
@@ -170,6 +180,34 @@ class Comparison(unittest.TestCase):
             [peer.name for peer in crowded if peer.applies_to(Cell("barrier", 3, 0))],
             ["openmpi-5.0.1", "openmpi-5.0.1 bound"],
         )
+
+    def test_over_tcp_a_peer_that_goes_another_way_does_not_count(self) -> None:
+        ours = library(RANKFOLD, 1, 100, traffic=(LARGE.size, 0))
+        peers = [library("shm", 1, 1), library("tcp", 2, 80, traffic=(LARGE.size, 0))]
+        results = compete(ours, peers, Results(layout=TCP.name))
+        self.assertEqual(results.winners, {SMALL: "tcp", LARGE: "tcp"})
+        self.assertEqual(set(results.cells), {SMALL, LARGE})
+        report = render(results, markdown=False)
+        self.assertRegex(report, r"1.26x \(target 1.15: met.*0.80x.*\(target 0.85: MISSED")
+        self.assertIn("shm, 2 ranks: all_reduce:f32:8 did not go over TCP", report)
+        self.assertTrue(compete(OURS, peers, Results(layout=TCP.name)).failed)
+
+    def test_on_two_hosts_only_the_link_between_them_may_carry_data(self) -> None:
+        size = LARGE.size
+        self.assertIsNone(HOSTS.find_detour(LARGE, Traffic(loopback=900, others=size)))
+        self.assertIn("did not go", HOSTS.find_detour(LARGE, Traffic(loopback=size, others=900)))
+        self.assertIn("within a host", HOSTS.find_detour(LARGE, Traffic(size, size)))
+
+    def test_on_two_hosts_open_mpi_also_tries_its_hierarchy(self) -> None:
+        mpis = [Mpi("openmpi", "5.0.1", "run", "worker"), Mpi("mpich", "4.0.2", "run", "worker")]
+        with mock.patch.object(contenders, "processor_count", return_value=4):
+            peers = network_contenders.peer_contenders(HOSTS, mpis, 4)
+        self.assertTrue(all("10.0.0.1:2,10.0.0.2:2" in peer.command for peer in peers))
+        names = {
+            peer.name.removeprefix("openmpi-5.0.1") for peer in peers if peer.applies_to(LARGE)
+        }
+        self.assertLessEqual({"", " han", " ring"}, names)
+        self.assertFalse(names & {" doubling", " eager"})
 
     def test_sizes(self) -> None:
         sizes = [format_size(parse_size(word)) for word in ("8", "1536B", "64k", "2MiB")]

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 #include <string>
 #include <thread>
 #include <vector>
@@ -41,6 +43,15 @@ constexpr std::chrono::milliseconds kCheckInterval{10};
 // Waking from sleep is slow and moves ranks between processors, so only a stuck job sleeps.
 constexpr std::chrono::seconds kYieldTime{2};
 
+// The same for processes that share a clock, and agree on what a process id means.
+uint64_t identify_machine() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  struct stat processes{};
+  stat("/proc/self/ns/pid", &processes);
+  return std::hash<std::string>()(boot) ^ processes.st_ino;
+}
+
 // Rank 0 makes an anonymous file, and the others open it through rank 0's entry in /proc.
 os::Descriptor open_shared_file(Backend& backend, size_t bytes) {
   os::Descriptor file;
@@ -50,9 +61,17 @@ os::Descriptor open_shared_file(Backend& backend, size_t bytes) {
       throw_system("make the benchmark's shared memory", errno);
     }
   }
-  std::array<int, 2> owner = {getpid(), file.get()};
+  const auto machine = static_cast<int64_t>(identify_machine());
+  std::array<int64_t, 3> owner = {getpid(), file.get(), machine};
   auto* const message = reinterpret_cast<std::byte*>(owner.data());
   backend.run({Collective::kBroadcast, message, message, sizeof owner});
+  if (owner[2] != machine) {
+    throw Error(
+        RF_ERROR_UNSUPPORTED,
+        fmt::format("rank {} is on another machine or in another container than rank 0, and "
+                    "the benchmark needs one clock; `rankfold doctor` measures such a job",
+                    backend.rank()));
+  }
   if (backend.rank() != 0) {
     const std::string path = fmt::format("/proc/{}/fd/{}", owner[0], owner[1]);
     file = os::Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
