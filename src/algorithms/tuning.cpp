@@ -17,8 +17,8 @@ constexpr size_t kLongestChunk = 128 * kKiB;
 // Where data flows one way, reading overlaps writing only if there are several chunks.
 constexpr size_t kPipelineChunks = 4;
 
-// Between hosts a message costs as much as tens of KiB of its data, so pieces are longer, and a
-// chunk fills a message unless ranks wait for it to be passed on.
+// Between hosts a message costs as much as tens of KiB of its data, so pieces are longer.
+constexpr size_t kRemoteRoundBytes = 512 * kKiB;
 constexpr size_t kShortestRemoteSlice = 64 * kKiB;
 constexpr size_t kShortestRemoteChunk = 64 * kKiB;
 // A host's carriers call the kernel side by side, so they can afford shorter slices.
@@ -66,8 +66,8 @@ size_t choose_chunk_bytes(const Problem& problem) {
   const bool is_wide =
       is_reduction(problem.collective) || problem.collective == Collective::kAllToAll;
   const size_t sharers = is_wide ? topology.ranks : 1;
-  size_t chunk =
-      topology.hosts() > 1 ? longest_chunk(topology) : limit_chunk(kRoundBytes / sharers, topology);
+  const size_t round = topology.hosts() > 1 ? kRemoteRoundBytes : kRoundBytes;
+  size_t chunk = limit_chunk(round / sharers, topology);
   if (has_root(problem.collective) && !is_uneven(problem.collective)) {
     chunk = std::min(chunk, choose_one_way_chunk_bytes(problem.bytes, topology));
   }
