@@ -7,6 +7,30 @@
 namespace rf {
 namespace {
 
+std::vector<int> number_hosts(std::span<const int> labels) {
+  std::map<int, int> numbers;
+  std::vector<int> hosts;
+  hosts.reserve(labels.size());
+  for (const int label : labels) {
+    hosts.push_back(numbers.try_emplace(label, static_cast<int>(numbers.size())).first->second);
+  }
+  return hosts;
+}
+
+std::vector<std::vector<int>> list_ranks(std::span<const int> host_of) {
+  std::vector<std::vector<int>> lists(std::ranges::max(host_of) + 1);
+  for (int rank = 0; rank < std::ssize(host_of); ++rank) lists[host_of[rank]].push_back(rank);
+  return lists;
+}
+
+std::vector<int> number_seats(std::span<const std::vector<int>> lists, size_t ranks) {
+  std::vector<int> seats(ranks);
+  for (const std::vector<int>& list : lists) {
+    for (int seat = 0; seat < std::ssize(list); ++seat) seats[list[seat]] = seat;
+  }
+  return seats;
+}
+
 Pieces one_piece(int ranks) {
   return {.count = 1, .smallest = ranks, .largest = ranks, .lowest_split = 0};
 }
@@ -80,19 +104,14 @@ Separation measure_separation(const Placement& placement) {
 
 }  // namespace
 
-Placement::Placement(std::span<const int> labels) {
-  std::map<int, int> numbers;
-  for (const int label : labels) {
-    const int host = numbers.try_emplace(label, static_cast<int>(numbers.size())).first->second;
-    ranks_on_.resize(numbers.size());
-    seat_of_.push_back(static_cast<int>(ranks_on_[host].size()));
-    ranks_on_[host].push_back(ranks());
-    host_of_.push_back(host);
-  }
-  canonical_pieces_ = cut_ranks(*this, 0, ranks());
-  whole_hosts_ = cut_hosts(*this, 0, hosts());
-  is_aligned_ = has_aligned_blocks(*this);
-  separation_ = measure_separation(*this);
-}
+// The last four read only the members before them.
+Placement::Placement(std::span<const int> labels)
+    : host_of_(number_hosts(labels)),
+      ranks_on_(list_ranks(host_of_)),
+      seat_of_(number_seats(ranks_on_, labels.size())),
+      canonical_pieces_(cut_ranks(*this, 0, ranks())),
+      whole_hosts_(cut_hosts(*this, 0, hosts())),
+      is_aligned_(has_aligned_blocks(*this)),
+      separation_(measure_separation(*this)) {}
 
 }  // namespace rf

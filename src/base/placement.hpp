@@ -55,11 +55,11 @@ class Placement {
 
  private:
   std::vector<int> host_of_;
-  std::vector<int> seat_of_;
   std::vector<std::vector<int>> ranks_on_;
+  std::vector<int> seat_of_;
   Pieces canonical_pieces_;
   Pieces whole_hosts_;
-  bool is_aligned_ = false;
+  bool is_aligned_;
   Separation separation_;
 };
 
