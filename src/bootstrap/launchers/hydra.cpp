@@ -1,11 +1,13 @@
 // MPICH's mpiexec, which is called Hydra, and its PMI-1 protocol of one line for each request.
 //
-// The socket also belongs to the program's MPI. So "init" and "finalize" are never sent: Hydra
-// answers without them, hangs up after the second, and ends the job if it gets only the first.
+// The socket also belongs to the program's MPI. So "init" is left to that, since Hydra answers
+// without it, and "finalize" is left until exit, since Hydra then hangs up.
+#include <dlfcn.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <fstream>
@@ -22,6 +24,9 @@ namespace {
 constexpr Duration kReplyPatience = std::chrono::seconds(1);
 constexpr size_t kLongestLine = 4096;
 
+// The process that has sent a request, if any.
+std::atomic<pid_t> client = 0;
+
 // Empty if the line has none.
 std::string field_of(const std::string& line, std::string_view name) {
   const std::string padded = ' ' + line;
@@ -33,16 +38,18 @@ std::string field_of(const std::string& line, std::string_view name) {
 
 class Proxy {
  public:
-  // MPI_Finalize or a wrapper may have closed the socket, and its number may be another's by now.
+  // An earlier program may have finalized. MPI_Finalize or a wrapper may have closed the socket,
+  // and its number may be another's by now.
   Proxy() : socket_(read_integer("PMI_FD", 0, INT_MAX).value_or(-1)) {
     ucred peer{};
     socklen_t bytes = sizeof peer;
     sockaddr_storage address{};
     socklen_t length = sizeof address;
+    pollfd hang_up{socket_, POLLRDHUP, 0};
     is_open_ = getpeername(socket_, reinterpret_cast<sockaddr*>(&address), &length) == 0 &&
                address.ss_family == AF_UNIX && length == sizeof address.ss_family &&
                getsockopt(socket_, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0 &&
-               peer.pid != getpid();
+               peer.pid != getpid() && poll(&hang_up, 1, 0) == 0;
   }
 
   [[nodiscard]] bool is_open() const { return is_open_; }
@@ -50,6 +57,7 @@ class Proxy {
   [[nodiscard]] std::string ask(const std::string& request, std::string_view expected,
                                 const BeforeWaiting& before_waiting) const {
     const std::string line = fmt::format("cmd={}\n", request);
+    client = getpid();
     if (send(socket_, line.data(), line.size(), MSG_NOSIGNAL | MSG_DONTWAIT) != std::ssize(line)) {
       throw_system("write to mpiexec through PMI_FD", errno);
     }
@@ -94,6 +102,30 @@ class Proxy {
   int socket_;
   bool is_open_ = false;
 };
+
+// For a request that no caller's timeout covers.
+BeforeWaiting wait_briefly() {
+  return [waited = Stopwatch()]() mutable {
+    if (waited.elapsed() > 5 * kReplyPatience) throw_system("hear from mpiexec", ETIMEDOUT);
+    return kReplyPatience / 10;
+  };
+}
+
+bool has_initialised_mpi() {
+  const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "MPI_Initialized"));
+  int answer = 0;
+  return ask != nullptr && ask(&answer) == 0 && answer != 0;
+}
+
+// Hydra kills the job if a rank that has spoken leaves without this. It runs after the program's
+// own exit handlers, which may call MPI_Finalize.
+[[gnu::destructor]] void finalize_at_exit() try {
+  if (client != getpid() || has_initialised_mpi()) return;
+  const Proxy proxy;
+  if (proxy.is_open()) (void)proxy.ask("finalize", "finalize_ack", wait_briefly());
+} catch (const std::exception&) {
+  return;  // mpiexec will say so.
+}
 
 Courier find_courier(int rank) {
   if (!Proxy().is_open()) return nullptr;
@@ -145,11 +177,7 @@ std::string identify_local_job() {
         "MPI_LOCALNRANKS shows a job of mpiexec, but this process is no descendant of its proxy, "
         "and PMI_FD is not open; set RANKFOLD_RANK, RANKFOLD_WORLD_SIZE and RANKFOLD_JOB");
   }
-  Stopwatch waited;
-  return proxy.job_name([&]() -> Duration {
-    if (waited.elapsed() > 10 * kReplyPatience) throw_system("hear from mpiexec", ETIMEDOUT);
-    return kReplyPatience / 10;
-  });
+  return proxy.job_name(wait_briefly());
 }
 
 }  // namespace

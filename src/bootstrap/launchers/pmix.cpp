@@ -8,14 +8,16 @@
 
 #include "base/error.hpp"
 #include "bootstrap/launchers/notice_board.hpp"
-#include "os/fork.hpp"
 #include "os/thread.hpp"
 
 namespace rf::bootstrap {
 namespace {
 
 constexpr const char* kLibraryName = "libpmix.so.2";
-constexpr Duration kFinalizePatience = std::chrono::seconds(5);
+constexpr const char* kJobVariable = "PMIX_NAMESPACE";
+constexpr Duration kNap = std::chrono::milliseconds(5);
+// For a thread that has been told to give up to disconnect.
+constexpr Duration kPartingTime = std::chrono::seconds(1);
 
 // The program's MPI must end up with the library that it was made for. So one that is loaded comes
 // first, and then the one that came with mpirun.
@@ -40,6 +42,7 @@ struct Library {
   void* handle = open_library();  // Null if any call is missing.
   decltype(&PMIx_Get_version) version = find<decltype(PMIx_Get_version)>("PMIx_Get_version");
   decltype(&PMIx_Error_string) describe = find<decltype(PMIx_Error_string)>("PMIx_Error_string");
+  decltype(&PMIx_Initialized) is_initialised = find<decltype(PMIx_Initialized)>("PMIx_Initialized");
   decltype(&PMIx_Init) init = find<decltype(PMIx_Init)>("PMIx_Init");
   decltype(&PMIx_Finalize) finalize = find<decltype(PMIx_Finalize)>("PMIx_Finalize");
   decltype(&PMIx_Publish) publish = find<decltype(PMIx_Publish)>("PMIx_Publish");
@@ -62,54 +65,28 @@ void check(pmix_status_t status, const char* call) {
                           pmix().describe(status), kRendezvousVariable));
 }
 
-// PMIx's calls cannot be interrupted, so each has a thread that its caller may leave behind. The
-// threads that PMIx starts inherit its blocked signals.
-using Errand = std::shared_future<std::string>;
-
-Errand start_errand(std::function<std::string()> work) {
-  const auto task = std::make_shared<std::packaged_task<std::string()>>(std::move(work));
-  Errand errand = task->get_future();
-  os::start_thread("rankfold-pmix", [task] { (*task)(); }).detach();
-  return errand;
-}
-
-std::string await(const Errand& errand, const BeforeWaiting& before_waiting) {
-  while (errand.wait_for(before_waiting()) != std::future_status::ready) {
+// Ends before the creation does: mpirun fails a job whose client never finalizes, and Open MPI 5
+// cannot start while another client is there. If MPI came first, its connection serves.
+class Connection {
+ public:
+  Connection() {
+    pmix_proc_t self{};
+    if (is_own_) check(pmix().init(&self, nullptr, 0), "PMIx_Init");
   }
-  return errand.get();
-}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() {
+    if (is_own_) pmix().finalize(nullptr, 0);
+  }
 
-// mpirun fails a job whose client never finalizes. That is left until exit, since PMIx counts its
-// users but does not promise that MPI_Init can start it again once all have left.
-void finalize_at_exit() {
-  static const os::HomeProcess home;
-  std::atexit([] {
-    try {
-      if (!home.is_current()) return;
-      start_errand([] {
-        pmix().finalize(nullptr, 0);
-        return std::string();
-      }).wait_for(kFinalizePatience);
-    } catch (const std::exception&) {
-      return;  // mpirun will say so.
-    }
-  });
-}
-
-// Connects the first time.
-const pmix_proc_t& self() {
-  static const pmix_proc_t process = [] {
-    pmix_proc_t named{};
-    check(pmix().init(&named, nullptr, 0), "PMIx_Init");
-    finalize_at_exit();
-    return named;
-  }();
-  return process;
-}
+ private:
+  bool is_own_ = pmix().is_initialised() == 0;
+};
 
 // Jobs under one set of daemons share their names.
 void set_key(pmix_key_t& key, const std::string& name) {
-  fmt::format("rankfold.{:x}.{}", checksum_of(self().nspace), name).copy(key, PMIX_MAX_KEYLEN);
+  fmt::format("rankfold.{:x}.{}", checksum_of(environment_value(kJobVariable)), name)
+      .copy(key, PMIX_MAX_KEYLEN);
 }
 
 pmix_value_t view_as_value(std::string& text) {
@@ -125,23 +102,23 @@ std::string take_text(const pmix_value_t& value) {
   return owner.get();
 }
 
-std::string publish(const std::string& name, std::string text) {
+void publish(const std::string& name, std::string text, const BeforeWaiting& /*unused*/) {
   pmix_info_t notice{};
   set_key(notice.key, name);
   notice.value = view_as_value(text);
   check(pmix().publish(&notice, 1), "PMIx_Publish");
-  return text;
 }
 
-std::string look_up(const std::string& name) {
+std::optional<std::string> look_up(const std::string& name, const BeforeWaiting& /*unused*/) {
   pmix_pdata_t notice{};
   set_key(notice.key, name);
   const pmix_status_t status = pmix().lookup(&notice, 1, nullptr, 0);
   if (status != PMIX_ERR_NOT_FOUND) check(status, "PMIx_Lookup");
-  return take_text(notice.value);
+  const std::string text = take_text(notice.value);
+  return text.empty() ? std::nullopt : std::optional(text);
 }
 
-std::string pass_through_fence(std::string text) {
+std::string pass_through_fence(std::string text, const BeforeWaiting& /*unused*/) {
   pmix_key_t key{};
   set_key(key, "invitation");
   if (!text.empty()) {
@@ -153,7 +130,8 @@ std::string pass_through_fence(std::string text) {
   std::string_view(PMIX_COLLECT_DATA).copy(collect.key, PMIX_MAX_KEYLEN);
   collect.value.type = PMIX_BOOL;
   collect.value.data.flag = true;
-  pmix_proc_t process = self();
+  pmix_proc_t process{};
+  environment_value(kJobVariable).copy(process.nspace, PMIX_MAX_NSLEN);
   process.rank = PMIX_RANK_WILDCARD;
   check(pmix().fence(&process, 1, &collect, 1), "PMIx_Fence");
   if (!text.empty()) return text;
@@ -165,35 +143,74 @@ std::string pass_through_fence(std::string text) {
   return take_text(*value);
 }
 
-// A second try waits for the same fence.
-Courier make_fence_courier() {
-  return [errand = Errand()](const std::string& text, const BeforeWaiting& wait) mutable {
-    if (!errand.valid()) errand = start_errand([text] { return pass_through_fence(text); });
+// PMIx's calls cannot be interrupted, so they run on a thread that the caller may leave behind. The
+// threads that PMIx starts inherit its blocked signals.
+class Errand : public std::enable_shared_from_this<Errand> {
+ public:
+  explicit Errand(Courier courier) : courier_(std::move(courier)) {}
+
+  // After giving up, a second try waits for the same thread if that is still there.
+  std::string run(const std::string& text, const BeforeWaiting& before_waiting) {
+    is_abandoned_ = false;
+    if (!result_.valid() || has_failed_) start(text);
     try {
-      return await(errand, wait);
+      while (!await(before_waiting())) continue;
+    } catch (const Error&) {
+      is_abandoned_ = true;
+      (void)await(kPartingTime);
+      throw;
+    }
+    return result_.get();
+  }
+
+ private:
+  [[nodiscard]] bool await(Duration limit) const {
+    return result_.wait_for(limit) == std::future_status::ready;
+  }
+
+  void start(const std::string& text) {
+    result_ = {};
+    has_failed_ = false;
+    const auto task = std::make_shared<std::packaged_task<std::string()>>(
+        [self = shared_from_this(), text] { return self->deliver(text); });
+    std::future<std::string> result = task->get_future();
+    os::start_thread("rankfold-pmix", [task] { (*task)(); }).detach();
+    result_ = std::move(result);
+  }
+
+  std::string deliver(const std::string& text) try {
+    const Connection connection;
+    return courier_(text, [this] {
+      if (is_abandoned_) throw Error(RF_ERROR_ABORTED, "an earlier creation gave up on PMIx");
+      return kNap;
+    });
+  } catch (const std::exception&) {
+    has_failed_ = true;
+    throw;
+  }
+
+  Courier courier_;
+  std::shared_future<std::string> result_;
+  std::atomic<bool> is_abandoned_ = false;
+  std::atomic<bool> has_failed_ = false;
+};
+
+}  // namespace
+
+Courier find_pmix_courier(int rank, PmixWay way) {
+  if (!is_set(kJobVariable) || pmix().handle == nullptr) return nullptr;
+  const auto errand = std::make_shared<Errand>(
+      way == PmixWay::kFence ? pass_through_fence : make_courier({publish, look_up}, rank));
+  return [errand, way](const std::string& text, const BeforeWaiting& before_waiting) {
+    try {
+      return errand->run(text, before_waiting);
     } catch (const Error& error) {
-      if (error.status() != RF_ERROR_TIMEOUT) throw;
+      if (way != PmixWay::kFence || error.status() != RF_ERROR_TIMEOUT) throw;
       throw Error(RF_ERROR_TIMEOUT,
                   "timed out waiting for all ranks to join the communicator: PMIx does not say "
                   "which have not");
     }
   };
-}
-
-}  // namespace
-
-Courier find_pmix_courier(int rank, PmixWay way) {
-  if (!is_set("PMIX_NAMESPACE") || pmix().handle == nullptr) return nullptr;
-  if (way == PmixWay::kFence) return make_fence_courier();
-  const auto post = [](const std::string& name, const std::string& text,
-                       const BeforeWaiting& wait) {
-    await(start_errand([=] { return publish(name, text); }), wait);
-  };
-  const auto find = [](const std::string& name, const BeforeWaiting& wait) {
-    const std::string text = await(start_errand([=] { return look_up(name); }), wait);
-    return text.empty() ? std::nullopt : std::optional(text);
-  };
-  return make_courier({post, find}, rank);
 }
 
 std::string describe_pmix() {
