@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "bootstrap/launchers/notice_board.hpp"
+#include "os/fork.hpp"
 #include "os/thread.hpp"
 
 namespace rf::bootstrap {
@@ -15,6 +16,7 @@ namespace {
 
 constexpr const char* kLibraryName = "libpmix.so.2";
 constexpr const char* kJobVariable = "PMIX_NAMESPACE";
+constexpr const char* kThreadName = "rankfold-pmix";
 constexpr Duration kNap = std::chrono::milliseconds(5);
 // For a thread that has been told to give up to disconnect.
 constexpr Duration kPartingTime = std::chrono::seconds(1);
@@ -65,22 +67,49 @@ void check(pmix_status_t status, const char* call) {
                           pmix().describe(status), kRendezvousVariable));
 }
 
-// Ends before the creation does: mpirun fails a job whose client never finalizes, and Open MPI 5
-// cannot start while another client is there. If MPI came first, its connection serves.
+// Started again after PMIx_Finalize, PMIx 4 fails a later MPI_Init. PMIx 5 fails it unless the
+// client before has finalized.
+bool can_start_again() {
+  const std::string_view version = pmix().version();
+  const size_t begin = std::min(version.find_first_of("0123456789"), version.size());
+  return parse_integer(version.substr(begin, version.find('.', begin) - begin)) >= 5;
+}
+
+void finalize_at_exit() {
+  static const os::HomeProcess home;
+  std::atexit([] {
+    try {
+      if (!home.is_current()) return;
+      const auto done = std::make_shared<std::promise<pmix_status_t>>();
+      const std::future<pmix_status_t> status = done->get_future();
+      os::start_thread(kThreadName, [done] {
+        done->set_value(pmix().finalize(nullptr, 0));
+      }).detach();
+      status.wait_for(5 * kPartingTime);
+    } catch (const std::exception&) {
+      return;  // mpirun will say so.
+    }
+  });
+}
+
+// mpirun fails a job whose client never finalizes. If MPI came first, its connection serves.
 class Connection {
  public:
   Connection() {
+    if (pmix().is_initialised() != 0) return;
     pmix_proc_t self{};
-    if (is_own_) check(pmix().init(&self, nullptr, 0), "PMIx_Init");
+    check(pmix().init(&self, nullptr, 0), "PMIx_Init");
+    ends_here_ = can_start_again();
+    if (!ends_here_) finalize_at_exit();
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() {
-    if (is_own_) pmix().finalize(nullptr, 0);
+    if (ends_here_) pmix().finalize(nullptr, 0);
   }
 
  private:
-  bool is_own_ = pmix().is_initialised() == 0;
+  bool ends_here_ = false;
 };
 
 // Jobs under one set of daemons share their names.
@@ -174,7 +203,7 @@ class Errand : public std::enable_shared_from_this<Errand> {
     const auto task = std::make_shared<std::packaged_task<std::string()>>(
         [self = shared_from_this(), text] { return self->deliver(text); });
     std::future<std::string> result = task->get_future();
-    os::start_thread("rankfold-pmix", [task] { (*task)(); }).detach();
+    os::start_thread(kThreadName, [task] { (*task)(); }).detach();
     result_ = std::move(result);
   }
 
