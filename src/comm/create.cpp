@@ -23,8 +23,8 @@ JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
 
 }  // namespace
 
-rf_unique_id make_unique_id(const rf_unique_id_options* given) {
-  const char* const option = read_options(given).network_interface;
+rf_unique_id make_unique_id(const rf_unique_id_options* options) {
+  const char* const option = read_options(options).network_interface;
   const char* const source = option != nullptr ? "options.network_interface" : "RANKFOLD_INTERFACE";
   const std::string name(option != nullptr ? option : environment_value(source));
   if (name.empty()) return bootstrap::make_unique_id();
