@@ -1,5 +1,7 @@
 #include "network/endpoint.hpp"
 
+#include <set>
+
 #include "bootstrap/doorman.hpp"
 #include "transport/networks.hpp"
 
@@ -11,6 +13,7 @@ using bootstrap::Request;
 struct Endpoint::Parts {
   std::shared_ptr<os::Reactor> reactor = os::Reactor::get();
   std::map<uint64_t, Tenant*> tenants;
+  std::set<uint64_t> turned_away;
   std::unique_ptr<transport::Network> network;
   std::optional<bootstrap::Doorman> doorman;
 
@@ -35,7 +38,8 @@ Endpoint::Endpoint(const os::Address& address, const bootstrap::JobKey& key,
   const auto on_fault = [&tenants](const std::exception& cause) {
     for (const auto& [communicator, tenant] : tenants) tenant->note_fault(cause);
   };
-  const auto judge = [&tenants](const Request& request) {
+  const auto judge = [&tenants, &turned_away = parts_->turned_away](const Request& request) {
+    if (turned_away.contains(request.communicator)) return Reply::kShunned;
     const auto found = tenants.find(request.communicator);
     return found == tenants.end() ? Reply::kUnknown : found->second->judge(request);
   };
@@ -62,5 +66,10 @@ void Endpoint::add(uint64_t communicator, Tenant& tenant) {
 }
 
 void Endpoint::remove(uint64_t communicator) { parts_->tenants.erase(communicator); }
+
+void Endpoint::turn_away(uint64_t communicator) {
+  const auto lock = reactor().lock();
+  parts_->turned_away.insert(communicator);
+}
 
 }  // namespace rf::network

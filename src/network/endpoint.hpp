@@ -37,6 +37,8 @@ class Endpoint {
   // Both need the reactor's lock.
   void add(uint64_t communicator, Tenant& tenant);
   void remove(uint64_t communicator);
+  // For one that will never be added, whose ranks would otherwise keep calling. Takes the lock.
+  void turn_away(uint64_t communicator);
 
  private:
   struct Parts;
