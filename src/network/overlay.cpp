@@ -73,15 +73,13 @@ void Overlay::hear_outcome(int peer, Dial::Outcome outcome) {
     case Dial::Result::kRefused:
     case Dial::Result::kStranger:
       if (contact.was_connected) return conclude(peer, Verdict::kDead);
-      contact.dial.reset();
-      contact.obituary.emplace(service_, [this, peer] { conclude(peer, Verdict::kDead); });
-      return contact.obituary->start(kNewsTime);
+      return conclude_after_news(peer, Verdict::kDead);
     case Dial::Result::kSilent:
       return conclude(peer, Verdict::kHostIsSilent);
     case Dial::Result::kAnswered:
-      if (contact.was_connected || outcome.reply == Reply::kShunned) {
-        return conclude(peer, Verdict::kUnreachable);
-      }
+      // The rest must first hear that this rank is out, or they would believe it of that peer.
+      if (outcome.reply == Reply::kShunned) return conclude_after_news(peer, Verdict::kUnreachable);
+      if (contact.was_connected) return conclude(peer, Verdict::kUnreachable);
       [[fallthrough]];
     default:
       contact.dial->try_again();
@@ -101,6 +99,13 @@ void Overlay::hear_end(int peer, Line::End end, bool was_first) {
   } else {
     hang_up(peer);
   }
+}
+
+void Overlay::conclude_after_news(int peer, Verdict verdict) {
+  Contact& contact = contacts_.at(peer);
+  contact.dial.reset();
+  contact.obituary.emplace(service_, [this, peer, verdict] { conclude(peer, verdict); });
+  contact.obituary->start(kNewsTime);
 }
 
 void Overlay::conclude(int peer, Verdict verdict) {

@@ -59,6 +59,7 @@ class Overlay {
 
   void hear_outcome(int peer, bootstrap::Dial::Outcome outcome);
   void hear_end(int peer, bootstrap::Line::End end, bool was_first);
+  void conclude_after_news(int peer, Verdict verdict);
   void conclude(int peer, Verdict verdict);
 
   os::Service service_;
