@@ -83,7 +83,11 @@ void Mirrors::show(const Report& report) {
     await_data(facts.rank, {facts.presence, facts.has_aborted != 0, false, report.failure},
                is_orderly ? kForever : kDataTime);
   }
-  if (facts.is_news == 0) ++mirror.answers;
+  outlook_.note_change();
+}
+
+void Mirrors::note_answer(int rank) {
+  ++outlook_.mirror(rank).answers;
   outlook_.note_change();
 }
 

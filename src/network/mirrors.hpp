@@ -23,6 +23,7 @@ class Mirrors {
   // Each ignores a rank of this host, whose record is there for all to see.
   void show(const Report& report);
   void show(const Loss& loss);
+  void note_answer(int rank);
   void note_activity(int rank);
   void doubt_all();
 

@@ -113,7 +113,14 @@ void Node::hear(int peer, const Report& report, const Bytes& frame) {
     origin.news = frame;
     pass_on(peer, frame);
   }
-  if (facts.serial <= origin.serial) return;
+  if (facts.serial > origin.serial) adopt(report);
+  // News may have overtaken it, and then says no less.
+  if (facts.is_news == 0) mirrors_.note_answer(facts.rank);
+}
+
+void Node::adopt(const Report& report) {
+  const Report::Facts& facts = report.facts;
+  Peer& origin = peers_[facts.rank];
   origin.serial = facts.serial;
   origin.roll = facts.roll;
   origin.is_final |= report.is_final();

@@ -58,6 +58,7 @@ class Node final : private Tenant, private Overlay::Owner {
   void hear(int peer, const Loss& loss);
   void hear(int peer, RollCall roll);
   void hear(int peer, Signal signal);
+  void adopt(const Report& report);
   void pass_on(int source, const Bytes& frame);
   void brief(int peer);
   void make_friends();
