@@ -40,6 +40,7 @@ enum class Reply : uint32_t {
   kUnknown,    // The communicator does not exist there: not yet, or no longer.
   kDuplicate,  // A connection in the other direction takes its place.
   kShunned,    // The caller has been declared cut off.
+  kGone,       // The communicator has lately been destroyed there.
 };
 
 struct Answer {

@@ -1,5 +1,7 @@
 #include "network/endpoint.hpp"
 
+#include <algorithm>
+#include <array>
 #include <set>
 
 #include "bootstrap/doorman.hpp"
@@ -14,6 +16,8 @@ struct Endpoint::Parts {
   std::shared_ptr<os::Reactor> reactor = os::Reactor::get();
   std::map<uint64_t, Tenant*> tenants;
   std::set<uint64_t> turned_away;
+  std::array<uint64_t, 64> lately_removed{};
+  size_t removals = 0;
   std::unique_ptr<transport::Network> network;
   std::optional<bootstrap::Doorman> doorman;
 
@@ -38,10 +42,12 @@ Endpoint::Endpoint(const os::Address& address, const bootstrap::JobKey& key,
   const auto on_fault = [&tenants](const std::exception& cause) {
     for (const auto& [communicator, tenant] : tenants) tenant->note_fault(cause);
   };
-  const auto judge = [&tenants, &turned_away = parts_->turned_away](const Request& request) {
-    if (turned_away.contains(request.communicator)) return Reply::kShunned;
+  const auto judge = [&tenants, &parts = *parts_](const Request& request) {
+    if (parts.turned_away.contains(request.communicator)) return Reply::kShunned;
     const auto found = tenants.find(request.communicator);
-    return found == tenants.end() ? Reply::kUnknown : found->second->judge(request);
+    if (found != tenants.end()) return found->second->judge(request);
+    const bool is_gone = std::ranges::count(parts.lately_removed, request.communicator) != 0;
+    return is_gone ? Reply::kGone : Reply::kUnknown;
   };
   const auto admit = [&tenants](const Request& request, os::Descriptor socket) {
     tenants.at(request.communicator)->admit(request, std::move(socket));
@@ -65,7 +71,10 @@ void Endpoint::add(uint64_t communicator, Tenant& tenant) {
   parts_->tenants[communicator] = &tenant;
 }
 
-void Endpoint::remove(uint64_t communicator) { parts_->tenants.erase(communicator); }
+void Endpoint::remove(uint64_t communicator) {
+  parts_->tenants.erase(communicator);
+  parts_->lately_removed[parts_->removals++ % parts_->lately_removed.size()] = communicator;
+}
 
 void Endpoint::turn_away(uint64_t communicator) {
   const auto lock = reactor().lock();

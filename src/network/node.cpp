@@ -93,6 +93,14 @@ void Node::on_frame(int peer, const Bytes& frame) {
       decode_notice(frame, board_.size()));
 }
 
+// Its last word is owed to ranks that stay, and may never reach one that is leaving too.
+void Node::on_gone(int peer) {
+  if (!is_leaving_) return;
+  peers_[peer].is_leaving = true;
+  friend_timer_.start({});
+  leave_timer_.start({});
+}
+
 void Node::on_lost(int peer, Overlay::Verdict verdict) {
   hear(peer, Loss{peer, verdict == Overlay::Verdict::kDead ? Presence::kDead : Presence::kCutOff});
   if (verdict != Overlay::Verdict::kHostIsSilent) return;

@@ -52,6 +52,7 @@ class Node final : private Tenant, private Overlay::Owner {
   }
   void on_connected(int peer) override;
   void on_frame(int peer, const Bytes& frame) override;
+  void on_gone(int peer) override;
   void on_lost(int peer, Overlay::Verdict verdict) override;
 
   void hear(int peer, const Report& report, const Bytes& frame);

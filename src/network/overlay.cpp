@@ -68,6 +68,7 @@ void Overlay::hear_outcome(int peer, Dial::Outcome outcome) {
   }
   // The peer has called meanwhile, and the end of that line will tell.
   if (!contact.lines.empty()) return contact.dial.reset();
+  if (outcome.reply == Reply::kGone) owner_.on_gone(peer);
   if (!owner_.is_expected(peer)) return hang_up(peer);
   switch (outcome.result) {
     case Dial::Result::kRefused:

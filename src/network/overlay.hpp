@@ -27,6 +27,8 @@ class Overlay {
     // What was sent to it before may have been lost.
     virtual void on_connected(int peer) = 0;
     virtual void on_frame(int peer, const Bytes& frame) = 0;
+    // It has destroyed the communicator, and its last word has not come here.
+    virtual void on_gone(int peer) = 0;
     virtual void on_lost(int peer, Verdict verdict) = 0;
 
    protected:
