@@ -4,6 +4,8 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 BIN := build/release/bin
 PEERS_VENV := build/peers
+FUZZ_SECONDS ?= 60
+FUZZ_SEED ?= 0
 DEMO_SIZES := 8,64,1K,8K,64K,256K,1M,4M,16M,64M
 
 # $(call build_release,TESTS,BENCHMARKS), each ON or OFF.
@@ -16,8 +18,8 @@ endef
 # The sanitizers of g++ 12 crash on kernels that randomise many address bits.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-.PHONY: all demo test benchmarks bench bench-collectives bench-network bench-indexed install lint format \
-        sanitize asan tsan clean help
+.PHONY: all demo test conformance fuzz benchmarks bench bench-collectives bench-network \
+        bench-indexed install lint format sanitize asan tsan clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
 
@@ -33,6 +35,22 @@ test: ## Build and run the tests; CTEST_ARGS='-R Launcher' picks some
 	@scripts/install-packages build test
 	$(call build_release,ON,OFF)
 	ctest --preset release -j $(JOBS) $(CTEST_ARGS)
+
+conformance: ## Run the whole API suite over every other transport and mixture, or over WIRINGS
+	@scripts/install-packages build test
+	$(call build_release,ON,OFF)
+	for wiring in $(or $(WIRINGS),$$(cat build/release/wirings.txt)); do \
+	  echo "==== $$wiring"; \
+	  RANKFOLD_TEST_WIRING=$$wiring ctest --preset release -j $(JOBS) \
+	    -L '^api_(threads|processes)_test$$' $(CTEST_ARGS) || exit; \
+	done
+
+fuzz: ## Fuzz the network's decoders, each for FUZZ_SECONDS
+	@scripts/install-packages build fuzz
+	cmake -S tests/fuzz -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
+	  -DFUZZ_SECONDS=$(FUZZ_SECONDS) -DFUZZ_SEED=$(FUZZ_SEED)
+	cmake --build build/fuzz -j $(JOBS)
+	ctest --test-dir build/fuzz --output-on-failure -j $(JOBS) $(CTEST_ARGS)
 
 benchmarks: ## Build the benchmarks without running them
 	@scripts/install-packages build bench

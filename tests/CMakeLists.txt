@@ -23,13 +23,17 @@ target_precompile_headers(test_header PRIVATE <gmock/gmock.h> <gtest/gtest.h> <c
 add_custom_target(threaded_tests)
 
 # rankfold_test(NAME SOURCES files... [USES targets...] [LABEL labels...] [TIMEOUT seconds]
-# [OPTIMISED]) makes the GoogleTest program NAME and registers each of its tests, with a time limit.
-# NAME is always a label. CMakePresets.json says which other labels the sanitizers look at. Tests
-# with the label large never run at the same time. OPTIMISED is for tests with long loops.
+# [FILTER pattern] [OPTIMISED]) makes the GoogleTest program NAME and registers each of its tests
+# that the filter lets through, with a time limit. NAME is always a label. CMakePresets.json says
+# which other labels the sanitizers look at. Tests with the label large never run at the same time.
+# OPTIMISED is for tests with long loops.
 function(rankfold_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "OPTIMISED" "TIMEOUT" "LABEL;SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "OPTIMISED" "FILTER;TIMEOUT" "LABEL;SOURCES;USES")
   if(NOT test_TIMEOUT)
     set(test_TIMEOUT 120)
+  endif()
+  if(NOT test_FILTER)
+    set(test_FILTER *)
   endif()
   add_executable(${name} ${test_SOURCES})
   if(test_OPTIMISED)
@@ -47,7 +51,7 @@ function(rankfold_test name)
     add_dependencies(threaded_tests ${name})
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES ${properties})
+                       TEST_FILTER ${test_FILTER} PROPERTIES ${properties})
 
   # gtest_discover_tests flattens a list of labels, so they are set after it has run.
   set(label_script ${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake)
@@ -70,3 +74,9 @@ add_subdirectory(launchers)
 add_subdirectory(bench)
 add_subdirectory(cpp)
 add_subdirectory(install)
+
+# `make fuzz` builds these with clang. They are named here only for the linter.
+file(GLOB fuzz_sources fuzz/*.cpp)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_include_directories(fuzz_sources PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(fuzz_sources PRIVATE rankfold_network)

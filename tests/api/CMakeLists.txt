@@ -15,9 +15,9 @@ api_objects(api_launch_threads support/launch_threads.cpp)
 api_objects(api_launch_processes support/launch_processes.cpp)
 
 # These run twice: with ranks as threads, which ThreadSanitizer can follow, and as processes.
-api_objects(api_common_tests creation_test.cpp group_test.cpp mismatch_test.cpp observe_test.cpp
-            request_test.cpp send_recv_test.cpp shared_buffers_test.cpp shrink_test.cpp
-            split_test.cpp stress_test.cpp waiting_test.cpp)
+api_objects(api_common_tests creation_test.cpp group_test.cpp mismatch_test.cpp network_test.cpp
+            observe_test.cpp request_test.cpp send_recv_test.cpp shared_buffers_test.cpp
+            shrink_test.cpp split_test.cpp stress_test.cpp waiting_test.cpp)
 rankfold_test_code(api_common_tests)
 
 rankfold_test(api_threads_test LABEL threads
@@ -27,6 +27,14 @@ rankfold_test(api_threads_test LABEL threads
 rankfold_test(api_processes_test LABEL processes
               SOURCES host_process_test.cpp lost_rank_test.cpp resources_test.cpp
               USES api_common_tests api_support api_launch_processes)
+set(hosts_filter -Measured.*)
+if(RANKFOLD_SANITIZE)
+  # These mostly wait, and reach little code that the rest do not.
+  string(APPEND hosts_filter :StoppedHost.IsNever*:Partition.Three*:Partition.Equal*)
+endif()
+rankfold_test(api_hosts_test LABEL processes FILTER ${hosts_filter}
+              SOURCES admission_test.cpp hosts_test.cpp support/cluster.cpp
+              USES api_support api_launch_processes rankfold_bootstrap)
 rankfold_test(api_tensor_test LABEL threads
               SOURCES tensor_errors_test.cpp tensor_results_test.cpp tensor_threads_test.cpp
               USES api_support api_launch_threads)
@@ -36,3 +44,5 @@ rankfold_test(api_tensor_process_test LABEL processes
 rankfold_test(api_large_test LABEL large OPTIMISED
               SOURCES large_test.cpp large_tensor_test.cpp
               USES api_support api_launch_processes)
+
+include(wirings.cmake)

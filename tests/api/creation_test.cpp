@@ -15,9 +15,8 @@ RUN_WITH_EITHER_LAUNCHER(Creation);
 
 // For a creation that must fail.
 rf_status try_create(const rf_unique_id* id, int rank, int size, double timeout = kLongTimeout) {
-  const rf_comm_options options = with_timeout(timeout);
   rf_comm* comm = nullptr;
-  const rf_status status = rf_comm_create(id, rank, size, &options, &comm);
+  const rf_status status = create(id, rank, size, with_timeout(timeout), &comm);
   EXPECT_TRUE(Comm(comm) == nullptr);
   return status;
 }

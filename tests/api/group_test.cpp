@@ -133,7 +133,7 @@ std::vector<Comm> join_together(const rf_unique_id& id, int first, int end, int 
   expect_ok(in_group([&] {
     for (int rank = end - 1; rank >= first; --rank) {
       const rf_unique_id copy = id;
-      expect_ok(rf_comm_create(&copy, rank, size, &options, &handles[rank - first]));
+      expect_ok(create(&copy, rank, size, options, &handles[rank - first]));
     }
   }));
   return {handles.begin(), handles.end()};
@@ -174,9 +174,9 @@ TEST_P(Group, FailedCreationIsReportedAndSparesTheOthers) {
     const rf_comm_options hasty = with_timeout(kShortTimeout);
     std::array<rf_comm*, 3> handles{};
     const rf_status status = in_group([&] {
-      expect_ok(rf_comm_create(&self.id, 0, 2, &patient, handles.data()));
-      expect_ok(rf_comm_create(&lonely, 0, 2, &hasty, &handles[1]));
-      expect_ok(rf_comm_create(&self.id, 1, 2, &patient, &handles[2]));
+      expect_ok(create(&self.id, 0, 2, patient, handles.data()));
+      expect_ok(create(&lonely, 0, 2, hasty, &handles[1]));
+      expect_ok(create(&self.id, 1, 2, patient, &handles[2]));
     });
     expect_error(status, RF_ERROR_TIMEOUT, {"rank 1"});
     const std::vector<Comm> comms(handles.begin(), handles.end());

@@ -1,8 +1,5 @@
 // The library as a guest in its process: forks, signals and restrictions.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -11,7 +8,6 @@
 
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <functional>
@@ -27,6 +23,7 @@ namespace rf::test {
 namespace {
 
 pid_t fork_child(const std::function<void()>& work) {
+  await_other_threads_asleep();
   const pid_t child = fork();
   if (child == 0) {
     work();
@@ -45,7 +42,8 @@ void run_in_child(const std::function<void()>& work) {
 
 TEST(Fork, ChildThatExitsOrDestroysItsCopyDisturbsNothing) {
   run_ranks(3, [](Rank& self) {
-    run_in_child([] {});
+    // The sockets that UCX opens for itself are beyond the library's reach.
+    run_in_child([] { EXPECT_TRUE(wiring().network() == "ucx" || internet_sockets().empty()); });
     expect_usable(self.comm);
     run_in_child([&] { rf_comm_destroy(self.comm); });
     self.meet();
@@ -203,22 +201,9 @@ TEST(Manners, PrintsNothingAndInstallsNoHandler) {
   });
 }
 
-// As a container's default profile may.
-void forbid_reading_other_processes() {
-  std::array<sock_filter, 4> filter = {{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog program = {.len = filter.size(), .filter = filter.data()};
-  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-}
-
 TEST(Restrictions, LargeCallsWorkWhereOneRankMayNotReadOthersMemory) {
   run_unconnected_ranks(3, [](Rank& self) {
-    if (self.rank == 1) forbid_reading_other_processes();
+    if (self.rank == 1) forbid_system_call(SYS_process_vm_readv);
     if (!expect_ok(self.connect())) return;
     for (const Function function : kDataCollectives) {
       expect_correct(self.comm, call_of_size(function, 6 * kMiB, self.size));
@@ -308,7 +293,7 @@ TEST(Cancellation, StaysPendingThroughEveryCall) {
     std::jthread([&] {
       pthread_cancel(pthread_self());
       rf_comm* comm = nullptr;
-      rf_status result = rf_comm_create(&self.id, self.rank, self.size, nullptr, &comm);
+      rf_status result = create(&self.id, self.rank, self.size, with_timeout(), &comm);
       if (result == RF_OK) result = rf_barrier(comm, nullptr);
       rf_comm_destroy(comm);
       pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -56,7 +57,8 @@ TEST(Resources, CommunicatorsShareOneHelperThreadAndRequestsAnother) {
     const Baseline baseline;
     expect_ok(self.connect());
     Comm second = join(id, self.rank, self.size);
-    EXPECT_EQ(thread_count(), baseline.threads + 1);
+    // The kernel lists a thread of the creation for a moment after it was joined.
+    self.await([&] { return thread_count() == baseline.threads + 1; });
     self.leave();
     expect_usable(second.get());
     for (const Style style : kStyles)
@@ -111,13 +113,14 @@ TEST(Resources, RequestsLeaveNothingBehind) {
 }
 
 TEST(Resources, FailedCreationLeaksNothing) {
-  run_unconnected_ranks(2, [](Rank& self) {
+  const std::array lonely = {make_id(), make_id()};
+  run_unconnected_ranks(2, [&](Rank& self) {
     const Baseline baseline;
     expect_error(self.connect(with_settings(nullptr, self.rank == 0 ? "ll" : "simple")),
                  RF_ERROR_MISMATCH);
-    const rf_unique_id lonely = make_id();
-    const rf_comm_options options = with_timeout(kShortTimeout);
-    expect_error(rf_comm_create(&lonely, self.rank, 2, &options, &self.comm), RF_ERROR_TIMEOUT);
+    expect_error(
+        create(&lonely.at(self.rank), self.rank, 2, with_timeout(kShortTimeout), &self.comm),
+        RF_ERROR_TIMEOUT);
     baseline.expect_restored(self);
   });
 }
@@ -130,7 +133,7 @@ TEST(Resources, SharedMemoryIsAnonymousAndBounded) {
       if (!expect_ok(self.connect())) return;
       expect_correct(self.comm, call_of_size(kAllReduce, 48 * kMiB / self.size, self.size));
       expect_correct(self.comm, {kAllToAll, 20000});
-      EXPECT_GT(shared_bytes(), baseline.bytes);
+      EXPECT_TRUE(wiring().uses_network() || shared_bytes() > baseline.bytes);
       EXPECT_LE(shared_bytes() - baseline.bytes, 16 * kMiB * self.size);
       for (const Mapping& mapping : shared_mappings()) {
         const bool is_the_harnesses = mapping.path == "/dev/zero";
@@ -141,6 +144,7 @@ TEST(Resources, SharedMemoryIsAnonymousAndBounded) {
 }
 
 TEST(Resources, DescriptorsAreLocalNamelessAndClosedOnExec) {
+  if (wiring().network() == "ucx") GTEST_SKIP() << "UCX leaves its own descriptors open on exec";
   run_unconnected_ranks(3, [](Rank& self) {
     const Baseline baseline;
     if (!expect_ok(self.connect())) return;
@@ -153,8 +157,26 @@ TEST(Resources, DescriptorsAreLocalNamelessAndClosedOnExec) {
       int domain = AF_UNIX;
       socklen_t length = sizeof domain;
       getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &length);
-      EXPECT_EQ(domain, AF_UNIX) << target;
+      EXPECT_TRUE(domain == AF_UNIX || wiring().uses_network()) << target;
     }
+  });
+}
+
+TEST(Resources, JobOnOneMachineListensOnlyOnLoopback) {
+  run_unconnected_ranks(3, [](Rank& self) {
+    rf_comm_options options = with_timeout();
+    options.on_wait = [](void*) {
+      for (const InternetSocket& socket : internet_sockets()) {
+        EXPECT_TRUE(!socket.is_listening || socket.is_on_loopback);
+      }
+      return 0;
+    };
+    if (self.rank == 2) self.await_others_blocked();
+    if (!expect_ok(self.connect(options))) return;
+    expect_usable(self.comm);
+    options.on_wait(nullptr);
+    EXPECT_EQ(std::ranges::any_of(internet_sockets(), &InternetSocket::is_listening),
+              wiring().uses_network());
   });
 }
 

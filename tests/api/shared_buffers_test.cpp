@@ -1,13 +1,9 @@
 // rf_mem_alloc, and calls whose ranks read each other's buffers in place.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <thread>
 
 #include "api/support/effort.hpp"
@@ -117,19 +113,6 @@ void expect_all_right(const Rank& self, bool shared_send, bool shared_recv) {
   }
 }
 
-// As a container's policy would, but for the calling thread alone.
-void forbid_system_call(uint32_t number) {
-  auto code = std::to_array<sock_filter>({
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  });
-  const sock_fprog program{code.size(), code.data()};
-  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-}
-
 TEST_P(SharedBuffers, GiveTheSameResultsWhicheverRanksUseThem) {
   for (const char* protocol : {"auto", "direct"}) {
     run_ranks(kRanks, with_settings("auto", protocol), [](Rank& self) {
@@ -190,6 +173,7 @@ void expect_failure_of_reader(rf_status expected, double timeout_seconds,
 }
 
 TEST_P(SharedBuffers, AReaderFailsIfTheOwnerLeftTheCallMeanwhile) {
+  if (wiring().uses_network()) GTEST_SKIP() << "only a rank on the same host reads in place";
   expect_failure_of_reader(RF_ERROR_ABORTED, 0,
                            [](Rank& self) { expect_ok(rf_comm_abort(self.comm)); });
   expect_failure_of_reader(RF_ERROR_TIMEOUT, kShortTimeout, [](Rank&) {});
@@ -197,6 +181,7 @@ TEST_P(SharedBuffers, AReaderFailsIfTheOwnerLeftTheCallMeanwhile) {
 }
 
 TEST_P(SharedBuffersOfProcesses, AReaderFailsIfTheOwnerDiedMeanwhile) {
+  if (wiring().uses_network()) GTEST_SKIP() << "only a rank on the same host reads in place";
   expect_failure_of_reader(RF_ERROR_PEER_LOST, 0, [](Rank& self) { self.kill(self.rank); });
 }
 
@@ -212,7 +197,12 @@ TEST_P(SharedBuffersOfProcesses, AForkedChildHasMemoryOfItsOwn) {
 
 TEST_P(SharedBuffersOfProcesses, AreApartNeedFewDescriptorsAndGoBackToTheSystem) {
   run_ranks(2, [](Rank& self) {
-    const size_t descriptors = open_descriptors().size();
+    const auto count_files = [] {
+      return std::ranges::count_if(open_descriptors(), [](const auto& descriptor) {
+        return descriptor.second.starts_with('/');
+      });
+    };
+    const auto files = count_files();
     std::vector<Values> blocks;
     for (uint32_t index = 0; index < 300; ++index) {
       const size_t count = index % 100 == 50 ? 9 * kMiB : 1 + index * 37;
@@ -230,7 +220,7 @@ TEST_P(SharedBuffersOfProcesses, AreApartNeedFewDescriptorsAndGoBackToTheSystem)
                               RF_SUM, nullptr));
       EXPECT_EQ(blocks[index][0], 2 * index);
     }
-    EXPECT_LE(open_descriptors().size(), descriptors + 3);
+    EXPECT_LE(count_files(), files + 3);
 
     void* const start = blocks[50].get();
     const auto is_resident = [&] {

@@ -1,6 +1,7 @@
 // Splitting and duplicating communicators.
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -187,7 +188,7 @@ TEST_P(Split, OneThreadSplitsForSeveralRanksInAGroup) {
     const rf_comm_options options = with_timeout();
     expect_ok(rf_group_start());
     for (int rank = 0; rank < kRanks; ++rank) {
-      expect_ok(rf_comm_create(&self.id, rank, kRanks, &options, comms[rank].data()));
+      expect_ok(create(&self.id, rank, kRanks, options, comms[rank].data()));
     }
     ASSERT_TRUE(expect_ok(rf_group_end(nullptr)));
     expect_ok(rf_group_start());
@@ -205,10 +206,20 @@ TEST_P(Split, OneThreadSplitsForSeveralRanksInAGroup) {
   });
 }
 
+// A split waits only for the members on the caller's own host. So where there are others, the loss
+// of a member may show only at the first call. Gives the communicator that has failed.
+rf_comm* expect_failure_by_first_call(const Rank& self, rf_status status, rf_comm* child,
+                                      std::initializer_list<rf_status> allowed) {
+  const bool is_deferred = status == RF_OK && wiring().uses_network();
+  expect_one_of(is_deferred ? rf_barrier(child, nullptr) : status, allowed);
+  return is_deferred ? child : self.comm;
+}
+
 TEST_P(SplitProcesses, RankThatIsLostInsideASplitIsNamed) {
   for (const int sign : {1, -1}) {
     for (const bool is_killed : {true, false}) {
       const Shared<std::atomic<bool>> has_stopped;
+      const Shared<std::atomic<bool>> has_judged;
       run_ranks(3, with_settings("one_shot", nullptr), [&](Rank& self) {
         // Rank 0 has given its color when it is stopped, so the others wait for it in the join.
         if (self.rank == 1) {
@@ -228,15 +239,41 @@ TEST_P(SplitProcesses, RankThatIsLostInsideASplitIsNamed) {
         const rf_status expected = is_killed ? RF_ERROR_PEER_LOST : RF_ERROR_TIMEOUT;
         rf_comm* child = nullptr;
         const rf_status status = rf_comm_split(self.comm, 0, sign * self.rank, &options, &child);
-        expect_error(status, expected, {"call 1", "comm_split", "rank 0"});
-        expect_ended_by(self.comm, expected, {0});
-        if (self.rank == 1 && !is_killed) self.resume(0);
+        const Comm owner(child);
+        if (!wiring().uses_network()) {
+          expect_error(status, expected, {"call 1", "comm_split", "rank 0"});
+          expect_ended_by(self.comm, expected, {0});
+        } else if (self.rank != 0) {
+          rf_comm* failed = expect_failure_by_first_call(self, status, child, {expected});
+          expect_ended_by(failed, expected, {failed == child && sign < 0 ? 2 : 0});
+        }
+        if (self.rank == 2) *has_judged = true;
+        if (self.rank == 1 && !is_killed) {
+          self.await([&] { return has_judged->load(); });
+          self.resume(0);
+        }
       });
     }
   }
 }
 
+TEST_P(SplitProcesses, RankThatCannotJoinIsNamedOnOtherHosts) {
+  if (!wiring().uses_network()) GTEST_SKIP() << "there are no other hosts";
+  for (const int victim : {0, 2}) {
+    run_ranks(3, [&](Rank& self) {
+      if (self.rank == victim) forbid_system_call(SYS_eventfd2);
+      rf_comm* child = nullptr;
+      const rf_status status = rf_comm_dup(self.comm, nullptr, &child);
+      const Comm owner(child);
+      rf_comm* failed = expect_failure_by_first_call(
+          self, status, child, {self.rank == victim ? RF_ERROR_SYSTEM : RF_ERROR_PEER_LOST});
+      EXPECT_EQ(failure_of(failed).ranks, std::vector{victim}) << failure_of(failed).message;
+    });
+  }
+}
+
 TEST_P(SplitProcesses, RankThatCannotJoinIsNamed) {
+  if (wiring().uses_network()) GTEST_SKIP() << "the network raises a limit that it runs into";
   if (kSanitized) GTEST_SKIP() << "UBSan needs a pipe of its own to check a virtual call";
   for (const int victim : {0, 2}) {
     run_ranks(3, [&](Rank& self) {
@@ -288,7 +325,32 @@ size_t resident_bytes() {
   return pages * static_cast<size_t>(getpagesize());
 }
 
+// Connections come and go in the background, and the allocator keeps a cache for their thread.
+TEST_P(SplitProcesses, HundredsAcrossHostsLeakNothing) {
+  if (!wiring().uses_network()) GTEST_SKIP() << "the next test is stricter on one host";
+  run_ranks(4, [](Rank& self) {
+    const auto make = [&](int count) {
+      for (int index = 0; index < count; ++index) {
+        const Comm comm = index % 2 == 0 ? duplicate(self.comm) : split(self.comm, self.rank / 2);
+        expect_ok(rf_barrier(comm.get(), nullptr));
+      }
+      self.meet();
+    };
+    make(less_if_sanitized(100));
+    const size_t descriptors = open_descriptors().size();
+    const size_t mappings = shared_mappings().size();
+    const int threads = thread_count();
+    const size_t heap = heap_bytes();
+    make(less_if_sanitized(400));
+    EXPECT_LT(heap_bytes(), heap + 64 * kKiB);
+    EXPECT_EQ(shared_mappings().size(), mappings);
+    self.await(
+        [&] { return open_descriptors().size() <= descriptors && thread_count() <= threads; });
+  });
+}
+
 TEST_P(SplitProcesses, AThousandLeakNothingAndAHundredAreCheap) {
+  if (wiring().uses_network()) GTEST_SKIP() << "across hosts each has connections of its own";
   run_ranks(4, [](Rank& self) {
     const auto make = [&](int index) {
       Comm comm = index % 2 == 0 ? duplicate(self.comm) : split(self.comm, self.rank % 2);

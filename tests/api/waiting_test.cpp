@@ -210,8 +210,12 @@ TEST_P(Abort, WakesTheAbortingRanksOwnSleepingCall) {
 }
 
 TEST_P(Abort, WinsOverALaterCallThatDiffers) {
-  run_after_aborting_a_sleeping_call(
-      [](Rank& self) { expect_error(rf_barrier(self.comm, nullptr), RF_ERROR_ABORTED); });
+  run_after_aborting_a_sleeping_call([](Rank& self) {
+    // On another host the call may begin before the news is there, and is then not a later one.
+    const bool may_be_unaware = self.rank != 0 && wiring().uses_network();
+    expect_one_of(rf_barrier(self.comm, nullptr),
+                  {RF_ERROR_ABORTED, may_be_unaware ? RF_ERROR_MISMATCH : RF_ERROR_ABORTED});
+  });
 }
 
 TEST_P(Abort, EndsRanksThatNeverHaveToWait) {
@@ -323,9 +327,11 @@ TEST_P(Abort, EndsLaterTransfersBetweenOtherRanks) {
     self.meet();
     if (self.rank == 2) expect_ok(rf_comm_abort(self.comm));
     self.meet();
-    if (self.rank == 0) {
-      expect_error(rf_send(self.comm, &self.rank, 1, RF_I32, 1, nullptr), RF_ERROR_ABORTED);
-    }
+    if (self.rank != 0) return;
+    const auto send = [&] { return rf_send(self.comm, &self.rank, 1, RF_I32, 1, nullptr); };
+    // The news takes a moment to reach another host.
+    if (wiring().uses_network()) self.await([&] { return send() != RF_OK; });
+    expect_error(send(), RF_ERROR_ABORTED);
   });
 }
 

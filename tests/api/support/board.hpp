@@ -33,6 +33,7 @@ class Shared {
   T* value_;
 };
 
+inline constexpr int kMostRanks = 64;
 inline constexpr int kAllMeetings = std::numeric_limits<int>::max();
 
 struct Seat {
@@ -53,8 +54,10 @@ struct Seat {
 
 struct Board {
   int size;
+  pid_t launcher;
   rf_unique_id id;
-  std::array<Seat, 64> seats;
+  std::atomic<bool> may_start;
+  std::array<Seat, kMostRanks> seats;
 };
 
 }  // namespace rf::test

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "api/support/process_state.hpp"
 #include "api/support/ranks.hpp"
 
 namespace rf::test {
@@ -32,6 +33,8 @@ class FailureRelay : public testing::EmptyTestEventListener {
   // A test runner may ignore SIGPIPE, which would hide one that the library raises.
   static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
   testing::UnitTest::GetInstance()->listeners().Append(new FailureRelay(board.seats.at(rank)));
+  // A rank that called the launcher's rendezvous would wake its thread during a later fork.
+  while (!board.may_start) std::this_thread::sleep_for(std::chrono::microseconds(100));
   Rank(board, rank).run(body);
   _exit(0);
 }
@@ -88,6 +91,7 @@ const char* launcher_name() { return "Processes"; }
 void launch(Board& board, const Body& body) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);         // Inherit the ranks' orphans, to reap them.
   static_cast<void>(std::fflush(nullptr));  // Or each rank would print what is buffered.
+  await_other_threads_asleep();
   const pid_t launcher = getpid();
   std::vector<pid_t> processes;
   for (int rank = 0; rank < board.size; ++rank) {
@@ -98,6 +102,7 @@ void launch(Board& board, const Body& body) {
     processes.push_back(process);
   }
   if (std::ssize(processes) == board.size) {
+    board.may_start = true;
     watch(board, processes);
   } else {
     ADD_FAILURE() << "cannot fork rank " << processes.size();

@@ -1,5 +1,8 @@
 #include "api/support/ranks.hpp"
 
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,10 +14,34 @@
 #include "api/support/process_state.hpp"
 
 namespace rf::test {
+namespace {
 
-rf_unique_id make_id() {
+// UCX chooses for itself where it listens, so it is given nothing but a loopback interface.
+class OwnNetworkForUcx : public testing::Environment {
+  void SetUp() override {
+    if (wiring().network() != "ucx") return;
+    if (unshare(CLONE_NEWNET) != 0) {
+      GTEST_SKIP() << "UCX needs a network of its own here, and making one needs CAP_SYS_ADMIN";
+    }
+    ifreq loopback{{"lo"}, {}};
+    loopback.ifr_flags = IFF_UP;
+    const int handle = socket(AF_INET, SOCK_DGRAM, 0);
+    EXPECT_EQ(ioctl(handle, SIOCSIFFLAGS, &loopback), 0);
+    close(handle);
+  }
+};
+
+const testing::Environment* const kOwnNetworkForUcx =
+    testing::AddGlobalTestEnvironment(new OwnNetworkForUcx());
+
+}  // namespace
+
+rf_unique_id make_id() { return make_id_on(wiring().id_interface); }
+
+rf_unique_id make_id_on(const char* network_interface) {
+  const rf_unique_id_options options{sizeof options, network_interface};
   rf_unique_id id{};
-  expect_ok(rf_get_unique_id(nullptr, &id));
+  expect_ok(rf_get_unique_id(&options, &id));
   return id;
 }
 
@@ -32,9 +59,20 @@ rf_comm_options with_settings(const char* algorithm, const char* protocol) {
   return options;
 }
 
+rf_status create(const rf_unique_id* id, int rank, int size, rf_comm_options options,
+                 rf_comm** out_comm) {
+  const Wiring& wired = wiring();
+  const std::string label = wired.has_labels() && size > 0 && size <= kMostRanks
+                                ? std::to_string(wired.host_of(rank, size))
+                                : "";
+  if (options.transport == nullptr) options.transport = wired.transport;
+  if (options.host_label == nullptr && !label.empty()) options.host_label = label.c_str();
+  return rf_comm_create(id, rank, size, &options, out_comm);
+}
+
 Comm join(const rf_unique_id& id, int rank, int size, const rf_comm_options& options) {
   rf_comm* comm = nullptr;
-  expect_ok(rf_comm_create(&id, rank, size, &options, &comm));
+  expect_ok(create(&id, rank, size, options, &comm));
   return Comm(comm);
 }
 
@@ -42,7 +80,7 @@ Rank::Rank(Board& board, int own_rank)
     : rank(own_rank), size(board.size), id(board.id), board_(board) {}
 
 rf_status Rank::connect(const rf_comm_options& options) {
-  return rf_comm_create(&id, rank, size, &options, &comm);
+  return create(&id, rank, size, options, &comm);
 }
 
 void Rank::leave() {
@@ -81,6 +119,12 @@ void Rank::await_all_blocked(int first, int end) {
     for (int peer = first; peer < end && looks > 0; ++peer) {
       if (peer != rank && !is_blocked(peer)) looks = 0;
     }
+    // A rank may sleep while its own network thread works for it, or that of the id's maker.
+    for (int peer = first; peer < end && looks == kLooks; ++peer) {
+      const pid_t process = seat(peer).process;
+      if (process != getpid() && is_network_busy(process)) looks = 0;
+    }
+    if (looks == kLooks && is_network_busy(board_.launcher)) looks = 0;
     return looks == kLooks;
   });
 }
@@ -145,6 +189,7 @@ void Rank::run(const Body& body) {
 void run_unconnected_ranks(int size, const Body& body) {
   const Shared<Board> board;
   board->size = size;
+  board->launcher = getpid();
   board->id = make_id();
   launch(*board, body);
 }
