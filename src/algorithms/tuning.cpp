@@ -66,8 +66,11 @@ size_t choose_chunk_bytes(const Problem& problem) {
   const bool is_wide =
       is_reduction(problem.collective) || problem.collective == Collective::kAllToAll;
   const size_t sharers = is_wide ? topology.ranks : 1;
-  const size_t round = topology.hosts() > 1 ? kRemoteRoundBytes : kRoundBytes;
-  size_t chunk = limit_chunk(round / sharers, topology);
+  // Between hosts, only what comes from the others is buffered.
+  size_t chunk =
+      limit_chunk(topology.hosts() > 1 ? kRemoteRoundBytes / std::max<size_t>(1, sharers - 1)
+                                       : kRoundBytes / sharers,
+                  topology);
   if (has_root(problem.collective) && !is_uneven(problem.collective)) {
     chunk = std::min(chunk, choose_one_way_chunk_bytes(problem.bytes, topology));
   }
