@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -62,10 +63,8 @@ def launch(
 
 def _read_cells(output: str, cells: Sequence[Cell], layout: Layout, outcome: Outcome) -> None:
     by_word = {cell.word: cell for cell in cells}
-    for line in output.splitlines():
-        if not (line.startswith('{"cell"') and line.endswith("}")):
-            continue  # Libraries print warnings here too.
-        record = json.loads(line)
+    # Libraries print warnings here too, and not always whole lines.
+    for record in map(json.loads, re.findall(r'\{"cell"[^{}\n]*\}', output)):
         cell = by_word[record["cell"]]
         if record["wrong"]:
             outcome.has_wrong_results = True

@@ -23,7 +23,7 @@ WORKER = """
 import json, sys
 for cell in sys.argv[3:]:
     time_us = {small_us} if cell.endswith(":8") else {large_us}
-    print("a library's warning")
+    print("a library's warning", end="")
     record = dict(cell=cell, ranks={ranks}, time_us=time_us, fence_ns=0, wrong={wrong})
     print(json.dumps(dict(record, traffic={traffic})))
 """
