@@ -296,7 +296,13 @@ TEST(UcxStream, SaysSoIfOnlyUcxCannotReachThePeer) {
   Rank rank;
   End end(rank, std::move(one));
   Puppet puppet(std::move(other));
-  const std::vector address(puppet.worker->address().begin(), puppet.worker->address().end());
+  std::vector<std::byte> address;
+  // Of two workers, the one with the lower address connects.
+  await([&] {
+    puppet.worker = load_module(UCX_MODULE).make_worker({"lo"}, puppet);
+    address.assign(puppet.worker->address().begin(), puppet.worker->address().end());
+    return puppet.greeting->body < address;
+  });
   puppet.worker.reset();
   testing::internal::CaptureStdout();
   puppet.sideband.say({.kind = Remark::Kind::kGreeting}, address);

@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "transport/ucx/channel.hpp"
@@ -87,7 +88,8 @@ class UcxStream final : public Stream, private Spoke {
  private:
   void receive(const PacketHeader& header, std::span<const std::byte> data) noexcept override {
     if (is_peer_gone_) return;
-    has_heard_ = is_stirred_ = true;
+    is_stirred_ = true;
+    if (!std::exchange(has_heard_, true)) hub_.request_review();
     try {
       is_peer_gone_ =
           !channel_.accept_credit(header.consumed) || !channel_.accept(header.position, data);
@@ -102,6 +104,7 @@ class UcxStream final : public Stream, private Spoke {
   }
 
   bool review() override {
+    connect_if_due();
     if (route_ != nullptr && !route_->failure().empty() && !std::exchange(is_unrouted_, true)) {
       has_heard_ ? close() : excuse_timer_.start(kExcuseTime);
     }
@@ -131,15 +134,24 @@ class UcxStream final : public Stream, private Spoke {
 
   // False if the remark is out of place.
   bool hear(const Remark& remark) {
-    if (route_ == nullptr) {
-      if (remark.head.kind != Remark::Kind::kGreeting || remark.body.empty()) return false;
+    if (peer_address_.empty()) {
       peer_token_ = remark.head.token;
-      route_ = &hub_.worker().route_to(remark.body);
-      hub_.send(*this);
-      return true;
+      peer_address_ = remark.body;
+      return remark.head.kind == Remark::Kind::kGreeting && !remark.body.empty();
     }
     return remark.head.kind == Remark::Kind::kClosing && !std::exchange(is_closed_by_peer_, true) &&
            channel_.accept(remark.head.position, remark.body);
+  }
+
+  // The worker with the lower address connects, and the other answers on that connection. If both
+  // connected at once and one then went, UCX 1.13 could abort the other.
+  void connect_if_due() {
+    if (route_ != nullptr || peer_address_.empty() || is_peer_gone_) return;
+    Worker& worker = hub_.worker();
+    if (!has_heard_ && std::ranges::lexicographical_compare(peer_address_, worker.address()))
+      return;
+    route_ = &worker.route_to(peer_address_);
+    hub_.send(*this);
   }
 
   void close() {
@@ -178,7 +190,8 @@ class UcxStream final : public Stream, private Spoke {
   os::Reactor::FaultHandler on_fault_;
   Token token_ = make_token();
   Token peer_token_{};
-  Route* route_ = nullptr;  // From the peer's greeting on.
+  std::vector<std::byte> peer_address_;
+  Route* route_ = nullptr;
   Channel channel_;
   Sideband sideband_;
   os::Interest interest_;

@@ -43,6 +43,8 @@ auto list_settings(const Site& site) {
       // The receiver always has room.
       {"", "RNDV_THRESH", "inf"},
       {"TCP_", "CONN_NB", "y"},
+      // Handling one event of several may close the socket of the next, at which UCX 1.13 aborts.
+      {"TCP_", "MAX_POLL", "1"},
       {"TCP_", "TX_SEG_SIZE", "64k"},
       // rankfold judges who is alive, and a rank that is stopped is.
       {"", "KEEPALIVE_INTERVAL", "inf"},
