@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <thread>
 
@@ -182,6 +183,17 @@ struct Puppet final : Receiver {
     worker->route_to(greeting->body).send({token, position, 0}, bytes_of(text), nullptr);
   }
 
+  // Of two workers, the one with the lower address connects.
+  std::vector<std::byte> take_higher_address() {
+    std::vector<std::byte> address;
+    await([&] {
+      worker = load_module(UCX_MODULE).make_worker({"lo"}, *this);
+      address.assign(worker->address().begin(), worker->address().end());
+      return greeting->body < address;
+    });
+    return address;
+  }
+
   Sideband sideband;
   std::optional<Remark> greeting;
   std::unique_ptr<Worker> worker = load_module(UCX_MODULE).make_worker({"lo"}, *this);
@@ -296,19 +308,25 @@ TEST(UcxStream, SaysSoIfOnlyUcxCannotReachThePeer) {
   Rank rank;
   End end(rank, std::move(one));
   Puppet puppet(std::move(other));
-  std::vector<std::byte> address;
-  // Of two workers, the one with the lower address connects.
-  await([&] {
-    puppet.worker = load_module(UCX_MODULE).make_worker({"lo"}, puppet);
-    address.assign(puppet.worker->address().begin(), puppet.worker->address().end());
-    return puppet.greeting->body < address;
-  });
+  const std::vector<std::byte> address = puppet.take_higher_address();
   puppet.worker.reset();
   testing::internal::CaptureStdout();
   puppet.sideband.say({.kind = Remark::Kind::kGreeting}, address);
   await([&] { return !end.fault().empty(); });
   EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
   EXPECT_TRUE(contains(end.fault(), "UCX cannot reach")) << end.fault();
+}
+
+TEST(UcxStream, SleepsWhileAPeerDoesNotAnswer) {
+  auto [one, other] = connect_sockets();
+  Rank rank;
+  End end(rank, std::move(one));
+  Puppet puppet(std::move(other));
+  puppet.sideband.say({.kind = Remark::Kind::kGreeting}, puppet.take_higher_address());
+  end.watch({.read = true});
+  const std::clock_t start = std::clock();
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  EXPECT_LT(std::clock() - start, CLOCKS_PER_SEC / 10) << "a thread spins";
 }
 
 TEST(UcxModule, IsMissedClearly) {

@@ -32,9 +32,9 @@ void Hub::start(os::Reactor& reactor) {
   const os::Service service{&reactor, [this](const std::exception& cause) {
                               for (const auto& [token, spoke] : spokes_) spoke->note_fault(cause);
                             }};
-  const auto handler = [this] { serve(); };
+  const auto handler = [this] { serve(false); };
   wake_watch_.emplace(service, wake_.descriptor().get(), handler);
-  worker_watch_.emplace(service, worker_->descriptor(), handler, os::Interest());
+  worker_watch_.emplace(service, worker_->descriptor(), [this] { serve(true); }, os::Interest());
   nap_.emplace(service, handler);
   request_review();
 }
@@ -53,9 +53,10 @@ void Hub::send(Spoke& spoke) {
   if (!spoke.send()) stalled_.insert(&spoke);
 }
 
-void Hub::catch_up() {
-  for (int round = 0; round < kMostRounds && progress(); ++round) {
-  }
+bool Hub::catch_up() {
+  int rounds = 0;
+  while (rounds < kMostRounds && progress()) ++rounds;
+  return rounds != 0;
 }
 
 void Hub::on_packet(const PacketHeader& header, std::span<const std::byte> data) noexcept {
@@ -70,17 +71,24 @@ bool Hub::progress() {
   return has_moved;
 }
 
-void Hub::serve() {
+void Hub::serve(bool is_signalled) {
   const std::scoped_lock lock(mutex_);
   wake_.clear();
   const bool is_polled = std::exchange(is_polled_, false);
-  const bool has_moved = progress();
+  bool has_moved = catch_up();
+  // Each round sees to one connection, and any other may be the one with news.
+  for (size_t round = 0; is_signalled && !has_moved && round < spokes_.size(); ++round) {
+    has_moved = catch_up();
+  }
+  // UCX's TCP transport signals without pause while it waits for a peer to accept a connection.
+  const bool is_false_alarm = is_signalled && !has_moved;
   bool is_awaited = false;
   for (const auto& [token, spoke] : spokes_) is_awaited |= spoke->review();
   is_watched_ = is_awaited || !is_polled;
-  worker_watch_->set({.read = is_watched_});
+  worker_watch_->set({.read = is_watched_ && !is_false_alarm});
+  if (is_false_alarm) return nap_->start(2 * kNap);
   if (!is_watched_) return nap_->start(kNap);
-  if (has_moved || !worker_->arm()) request_review();
+  if (!worker_->arm()) request_review();
 }
 
 }  // namespace rf::transport::ucx

@@ -48,8 +48,8 @@ class Hub final : private Receiver {
   void poll();
   // Has the spoke send now, and again until nothing is left.
   void send(Spoke& spoke);
-  // Takes in what has already arrived.
-  void catch_up();
+  // Takes in what has already arrived, and says whether anything had.
+  bool catch_up();
   void request_review() const { wake_.raise(); }
   [[nodiscard]] bool is_watched() const { return is_watched_; }
 
@@ -58,7 +58,7 @@ class Hub final : private Receiver {
   void on_route_failure() noexcept override { request_review(); }
 
   bool progress();
-  void serve();
+  void serve(bool is_signalled);
 
   std::mutex mutex_;
   std::map<Token, Spoke*> spokes_;
