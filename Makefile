@@ -15,9 +15,6 @@ cmake --preset release --log-level=WARNING \
 cmake --build --preset release -j $(JOBS)
 endef
 
-# The sanitizers of g++ 12 crash on kernels that randomise many address bits.
-FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
-
 .PHONY: all demo test conformance fuzz benchmarks bench bench-collectives bench-network \
         bench-indexed install lint format sanitize asan tsan clean help
 # The goals share build folders and the package manager.
@@ -46,7 +43,7 @@ conformance: ## Run the whole API suite over every other transport and mixture, 
 	done
 
 fuzz: ## Fuzz the network's decoders, each for FUZZ_SECONDS
-	@scripts/install-packages build fuzz
+	@scripts/install-packages build clang
 	cmake -S tests/fuzz -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
 	  -DFUZZ_SECONDS=$(FUZZ_SECONDS) -DFUZZ_SEED=$(FUZZ_SEED)
 	cmake --build build/fuzz -j $(JOBS)
@@ -88,10 +85,10 @@ format: ## Format C++ and Python in place; FILES picks some
 sanitize: asan tsan ## Run the tests under ASan and UBSan, then under TSan
 
 asan tsan: ## Run one half of that
-	@scripts/install-packages build test
+	@scripts/install-packages build test clang
 	cmake --preset $@ --log-level=WARNING $(CMAKE_ARGS)
 	cmake --build --preset $@ -j $(JOBS)
-	$(FIXED_ADDRESSES) ctest --preset $@ -j $(JOBS) $(CTEST_ARGS)
+	ctest --preset $@ -j $(JOBS) $(CTEST_ARGS)
 
 clean: ## Remove build/
 	rm -rf build

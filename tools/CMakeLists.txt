@@ -16,8 +16,7 @@ add_subdirectory(tune)
 add_executable(rankfold_cli main.cpp catalogue/commands.cpp info/command.cpp run/command.cpp)
 set_target_properties(rankfold_cli PROPERTIES OUTPUT_NAME rankfold)
 # Nothing here is hot, and both header libraries are slow to optimise.
-target_compile_options(rankfold_cli PRIVATE -O1)
-set_source_files_properties(catalogue/commands.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(rankfold_cli PRIVATE -O0)
 target_link_libraries(rankfold_cli PRIVATE rankfold rankfold_kernels rankfold_tool_bench
                                            rankfold_tool_catalogue rankfold_tool_doctor
                                            rankfold_tool_run rankfold_tool_tensor rankfold_tool_tune

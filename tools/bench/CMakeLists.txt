@@ -11,7 +11,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 add_library(rankfold_tool_bench STATIC command.cpp output.cpp plan.cpp sweep.cpp)
 # Nothing here is timed, and both header libraries are slow to optimise.
-target_compile_options(rankfold_tool_bench PRIVATE -O1)
+target_compile_options(rankfold_tool_bench PRIVATE -O0)
 target_link_libraries(rankfold_tool_bench PUBLIC rankfold_measure_backend CLI11::CLI11
                                           PRIVATE rankfold_algorithms rankfold_tool_run
                                                   nlohmann_json::nlohmann_json)
