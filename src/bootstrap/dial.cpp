@@ -12,7 +12,7 @@ constexpr Duration kCheckInterval = std::chrono::milliseconds(500);
 
 bool is_connected(const os::Descriptor& socket) {
   pollfd writable{socket.get(), POLLOUT, 0};
-  return poll(&writable, 1, 0) == 1;
+  return poll(&writable, 1, 0) == 1 && writable.revents == POLLOUT;
 }
 
 }  // namespace
@@ -68,6 +68,7 @@ void Dial::hear() {
 }
 
 void Dial::hear_greeting() {
+  os::finish_connecting(socket_);
   if (greeting_.packet.magic != Greeting::kMagic) return end({Result::kStranger});
   fill_random(challenge_);
   Signed<Request> request{target_.request, challenge_, {}};
@@ -84,7 +85,10 @@ void Dial::hear_answer() {
 }
 
 void Dial::check_silence() {
-  if (is_connected(socket_)) unheard_since_.reset();
+  if (unheard_since_ && is_connected(socket_)) {
+    os::finish_connecting(socket_);
+    unheard_since_.reset();
+  }
   const bool is_silent = unheard_since_ ? Clock::now() - *unheard_since_ > target_.keepalive
                                         : os::has_fallen_silent(socket_, target_.keepalive);
   if (is_silent) return end({Result::kSilent});
@@ -92,6 +96,8 @@ void Dial::check_silence() {
 }
 
 void Dial::end_with_error(int error) {
+  if (error == ECONNREFUSED && socket_ && os::was_rejected_on_the_way(socket_))
+    error = EHOSTUNREACH;
   if (error == ECONNREFUSED) return end({Result::kRefused});
   if (error == 0 || error == ECONNRESET || error == EPIPE) return end({Result::kDropped});
   // Once connected, only the keepalive ends a connection in any other way.

@@ -31,16 +31,17 @@ struct Request {
   uint32_t reserved = 0;
   Ticket ticket{};
   uint64_t communicator = 0;
+  uint64_t birth = 0;  // Names the split or shrink that makes it.
   int32_t from = 0;
   int32_t to = 0;
 };
 
 enum class Reply : uint32_t {
   kAdmitted,
-  kUnknown,    // The communicator does not exist there: not yet, or no longer.
+  kUnknown,    // The communicator does not exist there yet.
   kDuplicate,  // A connection in the other direction takes its place.
   kShunned,    // The caller has been declared cut off.
-  kGone,       // The communicator has lately been destroyed there.
+  kGone,       // The communicator no longer exists there, or never will.
 };
 
 struct Answer {

@@ -169,6 +169,8 @@ void Communicator::finalize() {
   const Bypass bypass(*queue_);
   guard([&] { engine_->finalize(origin().settings.timeout); });
   queue_->seal({RF_ERROR_INVALID_ARGUMENT, "comm has been finalized"});
+  // The process may now end in any way.
+  if (established_.mesh) established_.mesh->leave();
 }
 
 Established Communicator::shrink(const rf_shrink_options* options) {

@@ -28,6 +28,8 @@ class Communicator {
   // pair with the peers' current one. The queue has been found usable.
   void refuse_collective();
   void finalize();
+  // Gives each split a name that is the same on all ranks.
+  [[nodiscard]] uint64_t name_next_split() { return established_.id() + ++splits_; }
   [[nodiscard]] Established shrink(const rf_shrink_options* options);
 
   // These two may overlap other calls. The first is safe in a signal handler, and is false in a
@@ -65,6 +67,7 @@ class Communicator {
   // For calls that bypass the queue. Clearing new ones would take a tenth of a short call's time.
   engine::Task task_;
   Transfers transfers_;
+  uint64_t splits_ = 0;
   Shrinker shrinker_;
   NetworkShrinker network_shrinker_;
   std::atomic<int> aborts_under_way_ = 0;

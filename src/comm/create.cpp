@@ -84,7 +84,7 @@ JoinRequest with_options(JoinRequest parent, const rf_comm_options* options) {
 }
 
 JoinRequest request_for_child(const JoinRequest& parent, std::span<const int> members,
-                              std::string_view purpose) {
+                              std::string_view purpose, uint64_t birth) {
   JoinRequest child = parent;
   child.key = parent.key.derive(purpose);
   child.rank = static_cast<int>(std::ranges::find(members, parent.rank) - members.begin());
@@ -98,6 +98,7 @@ JoinRequest request_for_child(const JoinRequest& parent, std::span<const int> me
   if (parent.directory) {
     const bootstrap::Digest digest = child.key.sign("communicator");
     std::memcpy(&child.directory->communicator, digest.data(), sizeof(uint64_t));
+    child.directory->birth = birth;
     child.directory->rank = child.rank;
     child.directory->seats.clear();
     for (const int rank : members) child.directory->seats.push_back(parent.directory->seats[rank]);

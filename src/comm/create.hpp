@@ -16,8 +16,8 @@ namespace rf::comm {
 [[nodiscard]] JoinRequest with_options(JoinRequest parent, const rf_comm_options* options);
 
 // members are ranks of the parent, in their new order, and include this one. purpose tells the
-// child from all others of the job.
+// child from all others of the job. For birth, see network::Endpoint::Birth.
 [[nodiscard]] JoinRequest request_for_child(const JoinRequest& parent, std::span<const int> members,
-                                            std::string_view purpose);
+                                            std::string_view purpose, uint64_t birth = 0);
 
 }  // namespace rf::comm

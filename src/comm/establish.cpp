@@ -180,7 +180,7 @@ Established establish(const JoinRequest& request) {
   return established;
 }
 
-Established establish_agreed(const JoinRequest& request) try {
+Established establish_agreed(const JoinRequest& request) {
   const Placement placement = network::placement_of(request.directory->seats);
   const int host = placement.host_of(request.rank);
   std::vector<int> neighbours = placement.ranks_on(host);
@@ -211,10 +211,6 @@ Established establish_agreed(const JoinRequest& request) try {
   established.mesh = std::make_unique<network::Mesh>(*request.directory,
                                                      established.membership->board(), neighbours);
   return established;
-} catch (const std::exception&) {
-  // Without a mesh there is no other way to tell the other hosts, which count on this rank.
-  request.directory->endpoint->turn_away(request.directory->communicator);
-  throw;
 }
 
 }  // namespace rf::comm

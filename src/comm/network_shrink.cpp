@@ -17,6 +17,7 @@ constexpr Duration kLongestNap = std::chrono::milliseconds(20);
 Established NetworkShrinker::run(const ShrinkRequest& request) {
   if (final_error_) throw Error(*final_error_);
   aborts_before_ = parent_.board().own().aborts.load();
+  const network::Endpoint::Birth birth(*parent_.mesh->directory().endpoint, parent_.id());
   const std::vector<int> members = agree(request);
   final_error_ = already_shrunk_error();
   return create(members, request.timeout);
@@ -66,8 +67,8 @@ std::vector<int> NetworkShrinker::agree(const ShrinkRequest& request) {
 // call fail, and a second shrink removes it.
 Established NetworkShrinker::create(const std::vector<int>& members, Duration timeout) const {
   const engine::Board& board = parent_.board();
-  const JoinRequest child =
-      request_for_child(parent_.request, members, fmt::format("shrink {}", parent_.id()));
+  const JoinRequest child = request_for_child(parent_.request, members,
+                                              fmt::format("shrink {}", parent_.id()), parent_.id());
   JoinRequest attempt = child;
   attempt.settings.timeout = std::max(timeout, kShortestCreationTime);
   attempt.is_gone = [&](int member) {

@@ -98,6 +98,9 @@ Error explain(const Error& error, const engine::Board& board, const std::vector<
 }  // namespace
 
 std::optional<Established> split(Communicator& parent, const SplitRequest& request) {
+  const uint64_t name = parent.name_next_split();
+  std::optional<network::Endpoint::Birth> birth;
+  if (parent.established().mesh) birth.emplace(*request.origin.directory->endpoint, name);
   const std::vector<Wish> wishes = gather_wishes(parent, request);
   if (request.color < 0) return std::nullopt;
 
@@ -107,7 +110,7 @@ std::optional<Established> split(Communicator& parent, const SplitRequest& reque
   // Communicators of one job share a key, but not their memory.
   const JoinRequest child = request_for_child(
       request.origin, members,
-      fmt::format("split {} {} {}", parent.established().id(), call, request.color));
+      fmt::format("split {} {} {}", parent.established().id(), call, request.color), name);
 
   JoinRequest attempt = child;
   attempt.is_gone = [&](int member) {

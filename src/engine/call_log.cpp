@@ -98,7 +98,9 @@ std::optional<Error> find_mismatch(const Board& board) {
   if (first == UINT64_MAX) return std::nullopt;
   if (board.outlook() != nullptr) {
     board.outlook()->call_roll();
-    first = std::min(first, find_first_difference(board));
+    first = find_first_difference(board);
+    // A mirror was read just while it was overwritten.
+    if (first == UINT64_MAX) return std::nullopt;
   }
   return explain_mismatch(board, first);
 }

@@ -1,7 +1,5 @@
 #include "network/endpoint.hpp"
 
-#include <algorithm>
-#include <array>
 #include <set>
 
 #include "bootstrap/doorman.hpp"
@@ -15,9 +13,7 @@ using bootstrap::Request;
 struct Endpoint::Parts {
   std::shared_ptr<os::Reactor> reactor = os::Reactor::get();
   std::map<uint64_t, Tenant*> tenants;
-  std::set<uint64_t> turned_away;
-  std::array<uint64_t, 64> lately_removed{};
-  size_t removals = 0;
+  std::set<uint64_t> births{kFirstBirth};
   std::unique_ptr<transport::Network> network;
   std::optional<bootstrap::Doorman> doorman;
 
@@ -27,6 +23,16 @@ struct Endpoint::Parts {
     network.reset();
   }
 };
+
+Endpoint::Birth::Birth(Endpoint& endpoint, uint64_t name) : endpoint_(endpoint), name_(name) {
+  const auto lock = endpoint.reactor().lock();
+  endpoint.parts_->births.insert(name);
+}
+
+Endpoint::Birth::~Birth() {
+  const auto lock = endpoint_.reactor().lock();
+  endpoint_.parts_->births.erase(name_);
+}
 
 Endpoint::Endpoint(const os::Address& address, const bootstrap::JobKey& key,
                    const Settings& settings)
@@ -42,12 +48,10 @@ Endpoint::Endpoint(const os::Address& address, const bootstrap::JobKey& key,
   const auto on_fault = [&tenants](const std::exception& cause) {
     for (const auto& [communicator, tenant] : tenants) tenant->note_fault(cause);
   };
-  const auto judge = [&tenants, &parts = *parts_](const Request& request) {
-    if (parts.turned_away.contains(request.communicator)) return Reply::kShunned;
+  const auto judge = [&tenants, &births = parts_->births](const Request& request) {
     const auto found = tenants.find(request.communicator);
     if (found != tenants.end()) return found->second->judge(request);
-    const bool is_gone = std::ranges::count(parts.lately_removed, request.communicator) != 0;
-    return is_gone ? Reply::kGone : Reply::kUnknown;
+    return births.contains(request.birth) ? Reply::kUnknown : Reply::kGone;
   };
   const auto admit = [&tenants](const Request& request, os::Descriptor socket) {
     tenants.at(request.communicator)->admit(request, std::move(socket));
@@ -69,16 +73,9 @@ transport::Network& Endpoint::network() const { return *parts_->network; }
 
 void Endpoint::add(uint64_t communicator, Tenant& tenant) {
   parts_->tenants[communicator] = &tenant;
+  parts_->births.erase(kFirstBirth);
 }
 
-void Endpoint::remove(uint64_t communicator) {
-  parts_->tenants.erase(communicator);
-  parts_->lately_removed[parts_->removals++ % parts_->lately_removed.size()] = communicator;
-}
-
-void Endpoint::turn_away(uint64_t communicator) {
-  const auto lock = reactor().lock();
-  parts_->turned_away.insert(communicator);
-}
+void Endpoint::remove(uint64_t communicator) { parts_->tenants.erase(communicator); }
 
 }  // namespace rf::network

@@ -20,8 +20,26 @@ class Tenant {
   ~Tenant() = default;
 };
 
+// Of the communicator for which an endpoint is opened.
+inline constexpr uint64_t kFirstBirth = 0;
+
 class Endpoint {
  public:
+  // While one lasts, those who call for a communicator that it may make are told to call again.
+  // Otherwise they learn that they wait in vain. It must begin before any rank can count on this
+  // one being a member.
+  class Birth {
+   public:
+    Birth(Endpoint& endpoint, uint64_t name);
+    Birth(const Birth&) = delete;
+    Birth& operator=(const Birth&) = delete;
+    ~Birth();
+
+   private:
+    Endpoint& endpoint_;
+    uint64_t name_;
+  };
+
   // Listens on a free port of address.
   Endpoint(const os::Address& address, const bootstrap::JobKey& key, const Settings& settings);
   Endpoint(const Endpoint&) = delete;
@@ -37,8 +55,6 @@ class Endpoint {
   // Both need the reactor's lock.
   void add(uint64_t communicator, Tenant& tenant);
   void remove(uint64_t communicator);
-  // For one that will never be added, whose ranks would otherwise keep calling. Takes the lock.
-  void turn_away(uint64_t communicator);
 
  private:
   struct Parts;
@@ -56,12 +72,17 @@ struct Directory {
   uint64_t communicator;  // Random, and the same on all ranks.
   int rank;
   std::vector<bootstrap::Seat> seats;
+  uint64_t birth = kFirstBirth;
 
   [[nodiscard]] int size() const { return static_cast<int>(seats.size()); }
   [[nodiscard]] bootstrap::Dial::Target target(int peer, bootstrap::Purpose purpose) const {
     return {seats[peer].address,
             endpoint->key(),
-            {.purpose = purpose, .communicator = communicator, .from = rank, .to = peer},
+            {.purpose = purpose,
+             .communicator = communicator,
+             .birth = birth,
+             .from = rank,
+             .to = peer},
             endpoint->keepalive()};
   }
 };

@@ -58,13 +58,17 @@ Mesh::~Mesh() {
     (void)node_.release();  // NOLINT(bugprone-unused-return-value)
     return;
   }
-  node_->begin_leaving(Presence::kDeparted);
-  node_->await_leaving(kLeavingTime);
+  leave();
   auto& nodes = os::process_local<Nodes>();
   const std::scoped_lock nodes_lock(nodes.mutex);
   nodes.all.erase(node_.get());
   const auto lock = directory_.endpoint->reactor().lock();
   node_.reset();
+}
+
+void Mesh::leave() const {
+  node_->begin_leaving(Presence::kDeparted);
+  node_->await_leaving(kLeavingTime);
 }
 
 const transport::Links& Mesh::links() const { return node_->links(); }

@@ -18,9 +18,11 @@ class Mesh {
   Mesh(Directory directory, const engine::Board& host, std::span<const int> neighbours);
   Mesh(const Mesh&) = delete;
   Mesh& operator=(const Mesh&) = delete;
-  // Tells the others that this rank has left, and gives them a moment to take what it has sent. A
-  // process that exits does the same.
   ~Mesh();
+
+  // Tells the others that this rank has left, and gives them a moment to take what it has sent. The
+  // destructor does the same, and so does a process that exits.
+  void leave() const;
 
   [[nodiscard]] const engine::Board& board() const { return board_; }
   [[nodiscard]] const Directory& directory() const { return directory_; }

@@ -78,7 +78,11 @@ void Node::note_fault(const std::exception& cause) {
 
 void Node::on_connected(int peer) {
   if (peers_[peer].is_asked) overlay_.send(peer, encode(Signal::kQuestion));
-  if (peers_[peer].is_friend || is_leaving_) brief(peer);
+  if (peers_[peer].is_friend) {
+    brief(peer);
+  } else if (is_leaving_) {
+    overlay_.send(peer, peers_[rank_].news);
+  }
 }
 
 void Node::on_frame(int peer, const Bytes& frame) {
@@ -102,7 +106,8 @@ void Node::on_gone(int peer) {
 }
 
 void Node::on_lost(int peer, Overlay::Verdict verdict) {
-  hear(peer, Loss{peer, verdict == Overlay::Verdict::kDead ? Presence::kDead : Presence::kCutOff});
+  hear(peer, Loss{peer, verdict == Overlay::Verdict::kDead ? Presence::kDead : Presence::kCutOff},
+       verdict == Overlay::Verdict::kShunsThisRank);
   if (verdict != Overlay::Verdict::kHostIsSilent) return;
   const auto host_of = [&](int rank) { return directory_.seats[rank].address.with_port(0); };
   for (int rank = 0; rank < board_.size() && host_of(peer) != host_of(rank_); ++rank) {
@@ -143,7 +148,7 @@ void Node::adopt(const Report& report) {
   if (is_leaving_) leave_timer_.start({});
 }
 
-void Node::hear(int peer, const Loss& loss) {
+void Node::hear(int peer, const Loss& loss, bool is_private) {
   Peer& lost = peers_[loss.rank];
   const bool is_cut_off = loss.presence == Presence::kCutOff;
   // Another rank's failure to reach this host says nothing of its ranks.
@@ -152,11 +157,12 @@ void Node::hear(int peer, const Loss& loss) {
     return;
   }
   lost.loss = loss.presence;
+  lost.is_loss_private = is_private;
   Fate& fate = assembly_.fates[loss.rank];
   fate = std::max(fate, is_cut_off ? Fate::kCutOff : Fate::kDead);
   // The lines of the dead may still hold their last words.
   if (is_cut_off) overlay_.hang_up(loss.rank);
-  pass_on(peer, encode(loss));
+  if (!is_private) pass_on(peer, encode(loss));
   mirrors_.show(loss);
   board_.doorbell().ring();
   friend_timer_.start(is_leaving_ ? kLeavingPoll : kMourningTime);
@@ -201,7 +207,7 @@ void Node::brief(int peer) {
   for (int rank = 0; rank < board_.size(); ++rank) {
     const Peer& other = peers_[rank];
     if (rank != peer && !other.news.empty()) overlay_.send(peer, other.news);
-    if (other.loss) overlay_.send(peer, encode(Loss{rank, *other.loss}));
+    if (other.loss && !other.is_loss_private) overlay_.send(peer, encode(Loss{rank, *other.loss}));
   }
   if (roll_ != 0) overlay_.send(peer, encode(RollCall{roll_}));
   if (is_leaving_) overlay_.send(peer, encode(Signal::kFarewell));
@@ -328,9 +334,9 @@ void Node::await_leaving(Duration limit) const {
 void Node::start_leaving() {
   is_leaving_ = true;
   tell_all();
-  for (int peer = 0; peer < board_.size(); ++peer) switchboard_.drain(peer);
+  for (int peer = 0; peer < board_.size(); ++peer) switchboard_.drain(peer, false);
   for (const int peer : overlay_.connected_peers()) {
-    peers_[peer].is_friend ? overlay_.send(peer, encode(Signal::kFarewell)) : brief(peer);
+    if (peers_[peer].is_friend) overlay_.send(peer, encode(Signal::kFarewell));
   }
   check_leaving();
 }

@@ -37,6 +37,9 @@ class Node final : private Tenant, private Overlay::Owner {
     Bytes news;
     uint64_t roll = 0;
     std::optional<engine::Presence> loss;
+    // It is this rank that has been shut out. To spread that as the peer's loss would turn the
+    // others against each other.
+    bool is_loss_private = false;
     bool is_final = false;
     bool is_leaving = false;
     bool is_friend = false;
@@ -56,7 +59,7 @@ class Node final : private Tenant, private Overlay::Owner {
   void on_lost(int peer, Overlay::Verdict verdict) override;
 
   void hear(int peer, const Report& report, const Bytes& frame);
-  void hear(int peer, const Loss& loss);
+  void hear(int peer, const Loss& loss, bool is_private = false);
   void hear(int peer, RollCall roll);
   void hear(int peer, Signal signal);
   void adopt(const Report& report);

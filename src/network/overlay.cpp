@@ -78,9 +78,10 @@ void Overlay::hear_outcome(int peer, Dial::Outcome outcome) {
     case Dial::Result::kSilent:
       return conclude(peer, Verdict::kHostIsSilent);
     case Dial::Result::kAnswered:
-      // The rest must first hear that this rank is out, or they would believe it of that peer.
-      if (outcome.reply == Reply::kShunned) return conclude_after_news(peer, Verdict::kUnreachable);
-      if (contact.was_connected) return conclude(peer, Verdict::kUnreachable);
+      // The rest must first hear that this rank is out, or they would adopt its error.
+      if (outcome.reply == Reply::kShunned)
+        return conclude_after_news(peer, Verdict::kShunsThisRank);
+      if (outcome.reply == Reply::kGone) return conclude_after_news(peer, Verdict::kAbsent);
       [[fallthrough]];
     default:
       contact.dial->try_again();

@@ -17,7 +17,9 @@ class Overlay {
   enum class Verdict : uint8_t {
     kDead,
     kHostIsSilent,
-    kUnreachable,  // It lives, but has shut this rank out, or has left and its last word was lost.
+    // It lives, but has dropped out of the creation, or has left and its last word was lost.
+    kAbsent,
+    kShunsThisRank,
   };
 
   class Owner {

@@ -50,7 +50,8 @@ void Switchboard::hear_outcome(Key key, Dial::Outcome outcome) {
   if (outcome.is_admitted()) return attach(key, std::move(outcome.socket));
   const bool may_work_later =
       outcome.result == Dial::Result::kDropped || outcome.result == Dial::Result::kNoRoute ||
-      (outcome.result == Dial::Result::kAnswered && outcome.reply != Reply::kShunned);
+      (outcome.result == Dial::Result::kAnswered &&
+       (outcome.reply == Reply::kUnknown || outcome.reply == Reply::kDuplicate));
   if (may_work_later && !is_draining_[peer]) return dials_.at(key).try_again();
   dials_.erase(key);
   note_break(peer);
@@ -68,9 +69,9 @@ void Switchboard::stop_sending(int peer) {
   for (const Lane lane : kLanes) links_.at(peer, lane).stop_sending();
 }
 
-void Switchboard::drain(int peer) {
+void Switchboard::drain(int peer, bool keep) {
   is_draining_[peer] = true;
-  for (const Lane lane : kLanes) links_.at(peer, lane).drain();
+  for (const Lane lane : kLanes) links_.at(peer, lane).drain(keep);
 }
 
 // The peer may have answered a call, and used the link, before the answer is read here.

@@ -24,7 +24,7 @@ class Switchboard final : private transport::LinkOwner {
 
   // See Link for each.
   void stop_sending(int peer);
-  void drain(int peer);
+  void drain(int peer, bool keep = true);
   [[nodiscard]] bool is_drained(int peer) const;
   [[nodiscard]] bool is_settled(int peer) const;
 

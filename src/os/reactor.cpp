@@ -50,7 +50,10 @@ void Reactor::serve() {
     const int limit = run_due_timers();
     sleeps_until_ = timers_.empty() ? Clock::time_point::max() : timers_.begin()->first;
     lock.unlock();
-    const int count = epoll_wait(epoll_.get(), events.data(), events.size(), limit);
+    int count = epoll_wait(epoll_.get(), events.data(), events.size(), limit);
+    // The process has been stopped. What came meanwhile is read before any timer concludes that
+    // nothing has.
+    if (count < 0) count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
     lock.lock();
     sleeps_until_ = Clock::time_point::min();
     for (int index = 0; index < count; ++index) {

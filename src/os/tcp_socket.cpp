@@ -74,6 +74,11 @@ Opened open_socket(Family family) {
   return opened;
 }
 
+void keep_icmp_errors(const Descriptor& socket, bool keep) {
+  set_option(socket, IPPROTO_IP, IP_RECVERR, keep ? 1 : 0);
+  set_option(socket, IPPROTO_IPV6, IPV6_RECVERR, keep ? 1 : 0);
+}
+
 Transferred judge(long result) {
   if (result >= 0) return {static_cast<size_t>(result)};
   if (errno == EAGAIN || errno == EINTR) return {};
@@ -102,6 +107,7 @@ Descriptor accept_tcp(const Descriptor& listener) {
 Opened begin_connecting(const Address& address) {
   Opened opened = open_socket(address.family);
   if (!opened.socket) return opened;
+  keep_icmp_errors(opened.socket, true);
   const SocketAddress native = to_native(address);
   if (connect(opened.socket.get(), &native.any, sizeof native) != 0 && errno != EINPROGRESS) {
     return {{}, errno};
@@ -109,6 +115,14 @@ Opened begin_connecting(const Address& address) {
   // A socket that is given the very port which it calls connects to itself.
   if (local_address(opened.socket) == address) return {{}, ECONNREFUSED};
   return opened;
+}
+
+// Or any passing ICMP error would end the connection.
+void finish_connecting(const Descriptor& socket) { keep_icmp_errors(socket, false); }
+
+bool was_rejected_on_the_way(const Descriptor& socket) {
+  msghdr message{};
+  return recvmsg(socket.get(), &message, MSG_ERRQUEUE) >= 0;
 }
 
 Address local_address(const Descriptor& socket) {

@@ -22,8 +22,11 @@ struct Opened {
 [[nodiscard]] Opened listen_tcp(const Address& address);
 // Empty if nobody is waiting.
 [[nodiscard]] Descriptor accept_tcp(const Descriptor& listener);
-// A later failure shows in the first read.
+// A later failure shows in the first read. Once it has connected, finish_connecting must follow.
 [[nodiscard]] Opened begin_connecting(const Address& address);
+void finish_connecting(const Descriptor& socket);
+// After ECONNREFUSED: whether that came by ICMP, and so from a firewall and not the host's TCP.
+[[nodiscard]] bool was_rejected_on_the_way(const Descriptor& socket);
 
 [[nodiscard]] Address local_address(const Descriptor& socket);
 

@@ -74,6 +74,8 @@ bool Link::has_unread() { return is_attached() && inbox_.has_any(*this); }
 
 size_t Link::read(std::span<std::byte> room) {
   std::unique_lock lock(mutex_);
+  // A thread may still be in a call while its process exits.
+  if (is_dropping_) return 0;
   if (!spill_.empty()) [[unlikely]] {
     const size_t bytes = std::min(room.size(), spill_.size() - spill_used_);
     std::memcpy(room.data(), &spill_[spill_used_], bytes);
@@ -126,8 +128,9 @@ void Link::stop_sending() {
   update_watch();
 }
 
-void Link::drain() {
+void Link::drain(bool keep) {
   const std::scoped_lock lock(mutex_);
+  is_dropping_ |= !keep;
   is_draining_ = true;
   if (!stream_) return;
   read_to_end();
@@ -163,7 +166,7 @@ void Link::read_to_end() {
     const os::Transferred result = stream_->read(buffer);
     has_input_ended_ = result.has_ended;
     if (result.bytes == 0) break;
-    spill_.insert(spill_.end(), buffer.begin(), buffer.begin() + result.bytes);
+    if (!is_dropping_) spill_.insert(spill_.end(), buffer.begin(), buffer.begin() + result.bytes);
     total += result.bytes;
   }
 }

@@ -55,8 +55,9 @@ class Link final : private Source {
   [[nodiscard]] bool is_attached() const { return is_attached_.load(std::memory_order_acquire); }
   // This rank sends nothing more. What it has sent is still written.
   void stop_sending();
-  // Reads to the end, for when either side is leaving or has failed.
-  void drain();
+  // Reads to the end, for when either side is leaving or has failed. Once keep has been false, no
+  // call will read any more, and what comes is dropped.
+  void drain(bool keep);
   [[nodiscard]] bool is_drained();
   // After stop_sending: whether nothing would be lost by destroying the link.
   [[nodiscard]] bool is_settled();
@@ -102,6 +103,7 @@ class Link final : private Source {
   os::Interest sleeper_wants_;
   bool is_flushed_behind_ = false;  // The reactor knows that there is something to write.
   bool is_draining_ = false;
+  bool is_dropping_ = false;
   bool has_stopped_sending_ = false;
   bool has_finished_writing_ = false;
   bool has_input_ended_ = false;
