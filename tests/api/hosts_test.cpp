@@ -267,6 +267,21 @@ TEST_F(Partition, RankThatNoticesOnlyAfterItHasHealedDoesNotGoOn) {
   });
 }
 
+// A port that refuses proves its process dead, and a dead rank no longer counts in a shrink.
+TEST_F(Partition, ByAFirewallThatRejectsProvesNoDeath) {
+  for (const Family family : {kIpv4, kIpv6}) {
+    run_unconnected_on({{0, 1}, family, 0}, [](Rank& self, const Resident& resident) {
+      if (self.rank == 0) resident.cluster.reject_at(0);
+      self.meet();
+      if (self.rank == 1) {
+        expect_error(resident.create(1, 2, with_timeout(kShortTimeout), &self.comm),
+                     RF_ERROR_TIMEOUT);
+      }
+      self.meet();
+    });
+  }
+}
+
 TEST_F(Partition, ThatIsShorterThanTheKeepaliveHarmsNothing) {
   run_on({.hosts = {0, 1, 0}, .keepalive = "20"}, [](Rank& self, const Resident& resident) {
     expect_correct(self.comm, {kAllReduce, 4});

@@ -197,6 +197,17 @@ TEST_P(NetworkProcesses, RankThatExitsAtOnceHasDeliveredToLateReceivers) {
   expect_delivery_after([](Rank& self) { self.exit_without_destroying(); });
 }
 
+TEST_P(NetworkProcesses, RankThatExitsByForceOnceItHasFinalizedIsNoLoss) {
+  for (int round = 0; round < 5; ++round) {
+    run_ranks(3, [](Rank& self) {
+      expect_correct(self.comm, {kAllReduce, 4});
+      if (self.rank == 1) self.await_others_blocked();
+      expect_ok(rf_comm_finalize(self.comm));
+      if (self.rank == 1) self.kill(1);
+    });
+  }
+}
+
 TEST_P(NetworkProcesses, ConnectionsAreMadeOnDemand) {
   constexpr unsigned kRanks = 24;
   // To and from the ranks 1, 2, 4, ... places ahead.

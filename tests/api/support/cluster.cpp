@@ -113,6 +113,12 @@ void Cluster::cut(const std::vector<int>& some, const std::vector<int>& others) 
 
 void Cluster::heal() const { bridge_.run("nft -f -", "delete table bridge faults\n"); }
 
+void Cluster::reject_at(int host) const {
+  hosts_.at(host).run("nft -f -",
+                      "table inet faults {\nchain wall {\ntype filter hook input priority 0\n"
+                      "meta l4proto tcp reject\n}\n}\n");
+}
+
 void OnHosts::SetUp() {
   if (const int error = on_own_thread([] { return unshare(CLONE_NEWNET) == 0 ? 0 : errno; })) {
     GTEST_SKIP() << "making a network namespace needs CAP_SYS_ADMIN: "

@@ -33,6 +33,8 @@ class Cluster {
   // Drops every packet between the two groups, without a word to the sender.
   void cut(const std::vector<int>& some, const std::vector<int>& others) const;
   void heal() const;
+  // Has a host answer TCP with ICMP's "port unreachable", as firewalls do.
+  void reject_at(int host) const;
 
  private:
   class Namespace {
