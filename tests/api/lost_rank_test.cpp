@@ -137,6 +137,11 @@ TEST(LostRank, KillDuringCreationDoesNotLeaveTheOthersWaiting) {
   for (const int victim : {0, 1}) {
     run_unconnected_ranks(3, [&](Rank& self) {
       self.await_turn();
+      // Nobody can miss a rank that dies before the rendezvous has heard of it.
+      if (self.rank == 2 && wiring().uses_network()) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(250));
+        self.await_others_blocked();
+      }
       if (self.rank == 2) return self.kill(victim);
       expect_error(self.connect(), RF_ERROR_PEER_LOST, {"rank " + std::to_string(victim)});
     });

@@ -215,6 +215,22 @@ rf_comm* expect_failure_by_first_call(const Rank& self, rf_status status, rf_com
   return is_deferred ? child : self.comm;
 }
 
+// With a negative sign, the child has the ranks in reverse.
+void expect_split_to_lose_rank_0(const Rank& self, int sign, rf_status expected) {
+  const rf_comm_options options =
+      with_timeout(expected == RF_ERROR_TIMEOUT ? kModerateTimeout : kLongTimeout);
+  rf_comm* child = nullptr;
+  const rf_status status = rf_comm_split(self.comm, 0, sign * self.rank, &options, &child);
+  const Comm owner(child);
+  if (!wiring().uses_network()) {
+    expect_error(status, expected, {"call 1", "comm_split", "rank 0"});
+    expect_ended_by(self.comm, expected, {0});
+  } else if (self.rank != 0) {
+    rf_comm* failed = expect_failure_by_first_call(self, status, child, {expected});
+    expect_ended_by(failed, expected, {failed == child && sign < 0 ? 2 : 0});
+  }
+}
+
 TEST_P(SplitProcesses, RankThatIsLostInsideASplitIsNamed) {
   for (const int sign : {1, -1}) {
     for (const bool is_killed : {true, false}) {
@@ -235,18 +251,7 @@ TEST_P(SplitProcesses, RankThatIsLostInsideASplitIsNamed) {
             self.kill(0);
           });
         }
-        const rf_comm_options options = with_timeout(is_killed ? kLongTimeout : kModerateTimeout);
-        const rf_status expected = is_killed ? RF_ERROR_PEER_LOST : RF_ERROR_TIMEOUT;
-        rf_comm* child = nullptr;
-        const rf_status status = rf_comm_split(self.comm, 0, sign * self.rank, &options, &child);
-        const Comm owner(child);
-        if (!wiring().uses_network()) {
-          expect_error(status, expected, {"call 1", "comm_split", "rank 0"});
-          expect_ended_by(self.comm, expected, {0});
-        } else if (self.rank != 0) {
-          rf_comm* failed = expect_failure_by_first_call(self, status, child, {expected});
-          expect_ended_by(failed, expected, {failed == child && sign < 0 ? 2 : 0});
-        }
+        expect_split_to_lose_rank_0(self, sign, is_killed ? RF_ERROR_PEER_LOST : RF_ERROR_TIMEOUT);
         if (self.rank == 2) *has_judged = true;
         if (self.rank == 1 && !is_killed) {
           self.await([&] { return has_judged->load(); });

@@ -61,12 +61,15 @@ rf_comm_options with_settings(const char* algorithm, const char* protocol) {
 
 rf_status create(const rf_unique_id* id, int rank, int size, rf_comm_options options,
                  rf_comm** out_comm) {
-  const Wiring& wired = wiring();
-  const std::string label = wired.has_labels() && size > 0 && size <= kMostRanks
-                                ? std::to_string(wired.host_of(rank, size))
-                                : "";
-  if (options.transport == nullptr) options.transport = wired.transport;
-  if (options.host_label == nullptr && !label.empty()) options.host_label = label.c_str();
+  std::string label;
+  if (options.transport == nullptr && options.host_label == nullptr) {
+    const Wiring& wired = wiring();
+    options.transport = wired.transport;
+    if (wired.has_labels() && size > 0 && size <= kMostRanks) {
+      label = std::to_string(wired.host_of(rank, size));
+      options.host_label = label.c_str();
+    }
+  }
   return rf_comm_create(id, rank, size, &options, out_comm);
 }
 

@@ -33,7 +33,7 @@ using Comm = std::unique_ptr<rf_comm, CommDeleter>;
 [[nodiscard]] rf_unique_id make_id_on(const char* network_interface);
 [[nodiscard]] rf_comm_options with_timeout(double seconds = kLongTimeout);
 [[nodiscard]] rf_comm_options with_settings(const char* algorithm, const char* protocol);
-// rf_comm_create, with the wiring's transport and host label unless options has its own.
+// rf_comm_create, with the wiring's transport and host label unless options has either.
 rf_status create(const rf_unique_id* id, int rank, int size, rf_comm_options options,
                  rf_comm** out_comm);
 // Fails the test if the communicator cannot be made.
