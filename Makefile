@@ -33,14 +33,13 @@ test: ## Build and run the tests; CTEST_ARGS='-R Launcher' picks some
 	$(call build_release,ON,OFF)
 	ctest --preset release -j $(JOBS) $(CTEST_ARGS)
 
-# Tuning rules never steer calls across hosts.
 conformance: ## Run the whole API suite over every other transport and mixture, or over WIRINGS
 	@scripts/install-packages build test
 	$(call build_release,ON,OFF)
 	for wiring in $(or $(WIRINGS),$$(cat build/release/wirings.txt)); do \
 	  echo "==== $$wiring"; \
 	  RANKFOLD_TEST_WIRING=$$wiring ctest --preset release -j $(JOBS) \
-	    -L '^api_(threads|processes)_test$$' -E '^Tuning.RuleDecides' $(CTEST_ARGS) || exit; \
+	    -L '^api_(threads|processes)_test$$' $(CTEST_ARGS) || exit; \
 	done
 
 fuzz: ## Fuzz the network's decoders, each for FUZZ_SECONDS

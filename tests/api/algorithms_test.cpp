@@ -410,6 +410,7 @@ class TuningFile {
 };
 
 TEST(Tuning, RuleDecidesWhereItAppliesAndKeepsTheCanonicalOrder) {
+  if (wiring().uses_network()) GTEST_SKIP() << "a rule without hosts applies to one host only";
   const TuningFile file("tuning", "ring");
   const std::vector<Call> calls = {
       {kAllReduce, 9, RF_I32}, {kAllReduce, 10, RF_I32}, {kAllReduce, 9}};
