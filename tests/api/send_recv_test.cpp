@@ -314,15 +314,19 @@ TEST_P(SendRecv, RanksThatBothReceiveTimeOut) {
 TEST_P(SendRecv, FinalizeReportsAMessageThatWasNeverReceived) {
   for (const size_t count : {size_t{0}, size_t{4}, kHugeCount}) {
     run_ranks(2, [&](Rank& self) {
-      if (self.rank == 0) {
-        Trial trial(self.comm, message(self, count));
-        self.meet();
-        expect_correct_or(RF_ERROR_MISMATCH, trial);
+      Trial trial(self.comm, message(self, count));
+      self.meet();
+      if (self.rank == 1) self.await_blocked(0);
+      if (!wiring().uses_network()) {
+        if (self.rank == 0) expect_correct_or(RF_ERROR_MISMATCH, trial);
+        expect_error(rf_comm_finalize(self.comm), RF_ERROR_MISMATCH, {"rank 0"});
+      } else if (self.rank == 0) {
+        // The message may still be on its way when its receiver leaves. Then only the sender knows.
+        expect_one_of(trial.run(), {RF_OK, RF_ERROR_MISMATCH, RF_ERROR_PEER_LOST});
+        expect_one_of(rf_comm_finalize(self.comm), {RF_ERROR_MISMATCH, RF_ERROR_PEER_LOST});
       } else {
-        self.meet();
-        self.await_blocked(0);
+        expect_one_of(rf_comm_finalize(self.comm), {RF_OK, RF_ERROR_MISMATCH});
       }
-      expect_error(rf_comm_finalize(self.comm), RF_ERROR_MISMATCH, {"rank 0"});
     });
   }
 }

@@ -17,9 +17,10 @@ namespace {
 
 constexpr const char* kModuleName = "librankfold_ucx.so";
 
-// UCX installs its signal handlers as it is loaded, and only variables can prevent that.
-constexpr std::array<std::string_view, 2> kNoSignalHandlers = {"UCX_HANDLE_ERRORS=none",
-                                                               "UCX_DEBUG_SIGNO=0"};
+// UCX installs its signal handlers and patches munmap as it is loaded, and only variables can
+// prevent that.
+constexpr std::array<std::string_view, 3> kNoHooks = {"UCX_HANDLE_ERRORS=none", "UCX_DEBUG_SIGNO=0",
+                                                      "UCX_MEM_EVENTS=no"};
 
 struct Loading {
   std::mutex mutex;
@@ -35,7 +36,7 @@ class WiderEnvironment {
     for (char** entry = original_; entry != nullptr && *entry != nullptr; ++entry) {
       entries.push_back(*entry);
     }
-    for (const std::string_view entry : kNoSignalHandlers) {
+    for (const std::string_view entry : kNoHooks) {
       const std::string name(entry.substr(0, entry.find('=')));
       if (std::getenv(name.c_str()) == nullptr) entries.push_back(const_cast<char*>(entry.data()));
     }
