@@ -12,12 +12,11 @@ namespace rf::network {
 // One communicator at an endpoint. Is called under the reactor's lock.
 class Tenant {
  public:
+  virtual ~Tenant() = default;
+
   [[nodiscard]] virtual bootstrap::Reply judge(const bootstrap::Request& request) = 0;
   virtual void admit(const bootstrap::Request& request, os::Descriptor socket) = 0;
   virtual void note_fault(const std::exception& cause) = 0;
-
- protected:
-  ~Tenant() = default;
 };
 
 // Of the communicator for which an endpoint is opened.

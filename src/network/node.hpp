@@ -17,7 +17,7 @@ class Node final : private Tenant, private Overlay::Owner {
   Node(const Directory& directory, const engine::Board& board);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
-  ~Node();
+  ~Node() override;
 
   [[nodiscard]] const transport::Links& links() const { return switchboard_.links(); }
 
