@@ -11,6 +11,16 @@
 #include "api/support/process_state.hpp"
 #include "api/support/ranks.hpp"
 
+namespace {
+bool is_forked_rank = false;
+}
+
+// To LeakSanitizer, what the parent's other threads hold looks lost in a rank that calls exit.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] int __lsan_is_turned_off() {
+  return is_forked_rank ? 1 : 0;
+}
+
 namespace rf::test {
 namespace {
 
@@ -27,6 +37,7 @@ class FailureRelay : public testing::EmptyTestEventListener {
 };
 
 [[noreturn]] void become_rank(Board& board, int rank, const Body& body, pid_t launcher) {
+  is_forked_rank = true;
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != launcher) _exit(1);
