@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/settings.hpp"
+#include "bootstrap/terms.hpp"
 
 namespace rf::bootstrap {
 namespace {
@@ -68,6 +69,13 @@ void Rendezvous::tidy() {
 }
 
 Rendezvous::~Rendezvous() {
+  try {
+    // Its holder may have given up before it could apply.
+    const auto lock = reactor_->lock();
+    for (auto& [ticket, meeting] : meetings_) meeting.fail(loss_error({0}, role_));
+  } catch (const std::exception&) {
+    // The others then learn the same from the end of their connections.
+  }
   const auto is_done = [&] {
     const auto lock = reactor_->lock();
     return std::ranges::all_of(meetings_, [](const auto& one) {

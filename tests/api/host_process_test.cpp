@@ -55,6 +55,7 @@ TEST(Fork, ChildThatExitsOrDestroysItsCopyDisturbsNothing) {
 }
 
 TEST(Fork, ChildLeavesItsParentsRequestsAloneAndCanMakeItsOwn) {
+  if (wiring().network() == "ucx") GTEST_SKIP() << "UCX does not survive a fork";
   const rf_unique_id id = make_id();
   run_ranks(2, [&](Rank& self) {
     Trial trial(self.comm, {kAllReduce, 300000});
@@ -92,6 +93,7 @@ TEST(Fork, ChildDoesNotHideItsParentsDeath) {
 }
 
 TEST(Fork, ChildrenCanMakeTheirOwnCommunicator) {
+  if (wiring().network() == "ucx") GTEST_SKIP() << "UCX does not survive a fork";
   const rf_unique_id id = make_id();
   run_ranks(2, [&](Rank& self) {
     run_in_child([&] {

@@ -52,6 +52,7 @@ TEST(Resources, WorldOfOneOpensNothing) {
 }
 
 TEST(Resources, CommunicatorsShareOneHelperThreadAndRequestsAnother) {
+  if (wiring().network() == "ucx") GTEST_SKIP() << "UCX has a thread of its own";
   const rf_unique_id id = make_id();
   run_unconnected_ranks(2, [&](Rank& self) {
     const Baseline baseline;
