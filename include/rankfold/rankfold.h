@@ -6,7 +6,7 @@
  * - Options may be NULL. Otherwise they start with their own size, and zero means the default in
  *   every field. Non-zero bytes beyond the fields that this version knows are an error.
  * - A communicator serves one call at a time. Only rf_comm_abort, the functions that take it as
- *   const, rf_request_test and rf_request_wait may overlap another call on it. Different
+ *   const, and rf_request_test, _wait and _notify may overlap another call on it. Different
  *   communicators may be used from different threads at once.
  * - Counts are in elements. Buffers need no alignment, and may be NULL when the count is 0.
  *
@@ -222,6 +222,17 @@ typedef struct rf_rank_info {
   uint64_t reserved[4];  /* Set to 0. */
 } rf_rank_info;
 
+/* A key-value store that all ranks reach. Each function returns 0, or non-zero if it failed. */
+typedef struct rf_store {
+  size_t struct_size;
+  void* context;
+  /* Replaces any value that the key has. */
+  int (*set)(void* context, const char* key, const void* value, size_t bytes);
+  /* Copies up to capacity bytes of the key's value, and sets *out_bytes to its whole length, or to
+   * 0 if it has none. Never waits for a value. */
+  int (*get)(void* context, const char* key, void* value, size_t capacity, size_t* out_bytes);
+} rf_store;
+
 /* Makes an id for rf_comm_create. One process makes it and hands it to all ranks. */
 RF_API rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* out_id);
 
@@ -233,6 +244,12 @@ RF_API rf_status rf_comm_create(const rf_unique_id* id, int rank, int size,
 /* Joins the job that `rankfold run`, torchrun, mpirun, mpiexec or srun started. Without a launcher,
  * makes a world of one. Repeated calls pair in order and must not overlap. */
 RF_API rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_comm);
+
+/* Joins the ranks that call this on the same store, on one host or several. Its keys begin with
+ * "rankfold/", and may be used again once a creation has ended or its ranks are gone. The job's
+ * secret passes through the store, unless RANKFOLD_SECRET is set. */
+RF_API rf_status rf_comm_create_from_store(const rf_store* store, int rank, int size,
+                                           const rf_comm_options* options, rf_comm** out_comm);
 
 /* A collective. Ranks that pass the same color get one new communicator, in which they are ordered
  * by key and then by their rank in comm. A negative color gets NULL. The defaults of options are
@@ -254,6 +271,10 @@ RF_API rf_status rf_comm_abort(rf_comm* comm);
 
 /* Describes the error that ended the communicator. Returns RF_OK if out_info was filled. */
 RF_API rf_status rf_comm_get_error(const rf_comm* comm, rf_error_info* out_info);
+
+/* Describes this thread's last failed call, be it a creation or on no communicator at all. The
+ * message is rf_last_error(), and the pointers last as long as that. */
+RF_API rf_status rf_get_last_error(rf_error_info* out_info);
 
 /* Optional. Waits until this rank's requests have ended and the other ranks have matched its calls
  * and received its sends. Reports what is mismatched or undelivered. No call but rf_comm_destroy
@@ -301,6 +322,12 @@ RF_API rf_status rf_request_test(rf_request* request, int* out_done);
 
 /* Returns the request's status, once it has ended and its callback has returned. */
 RF_API rf_status rf_request_wait(rf_request* request);
+
+/* Has callback run once the request has ended: at once if it has. This is for waking a thread or an
+ * event loop, so the callback must not call into rankfold. Only once for a request, and not for one
+ * that is persistent. */
+RF_API rf_status rf_request_notify(rf_request* request, rf_completion_callback callback,
+                                   void* context);
 
 /* Runs a persistent request again. It must not be under way. */
 RF_API rf_status rf_request_start(rf_request* request);
@@ -457,6 +484,10 @@ RF_API rf_status rf_send(rf_comm* comm, const void* send, size_t count, rf_dtype
                          const rf_call_options* options);
 RF_API rf_status rf_recv(rf_comm* comm, void* recv, size_t count, rf_dtype dtype, int peer,
                          const rf_call_options* options);
+
+/* Sets *out_found to whether a send from peer with this tag has arrived, and has no receive yet.
+ * Never waits. */
+RF_API rf_status rf_probe(rf_comm* comm, int peer, int tag, int* out_found);
 
 /* As the target or source of rf_send_recv: leaves that half out. */
 #define RF_NO_RANK (-1)
@@ -652,6 +683,58 @@ RF_API size_t rf_tensor_plan_scratch_bytes(const rf_tensor_plan* plan);
 
 /* NULL is ignored. */
 RF_API void rf_tensor_plan_destroy(rf_tensor_plan* plan);
+
+/* ---- Sharded tables -------------------------------------------------------------------------- */
+
+/* How the rows of a table are split across the ranks of a communicator. It holds no rows itself:
+ * each call takes this rank's shard, so one handle serves a table, its gradient and its optimiser's
+ * state. A call on it is a blocking collective, and counts as a call on the communicator.
+ *
+ * A bad index or argument on one rank is an error on all of them. No shard is then changed, and the
+ * communicator stays usable. */
+typedef struct rf_sharded_table rf_sharded_table;
+
+typedef int32_t rf_sharding;
+enum {
+  RF_SHARD_BLOCKS = 0, /* The shards lie end to end, in rank order. They may have any sizes. */
+  RF_SHARD_CYCLIC = 1  /* Row i is row i / size of rank i % size. */
+};
+
+typedef struct rf_sharded_table_options {
+  size_t struct_size;
+  rf_sharding sharding;
+  int32_t reserved;
+} rf_sharded_table_options;
+
+/* A collective. local_rows is the length of this rank's shard. comm must outlive the table. */
+RF_API rf_status rf_sharded_table_create(rf_comm* comm, int64_t local_rows,
+                                         const rf_sharded_table_options* options,
+                                         rf_sharded_table** out_table);
+
+/* The rows of all shards together. -1 for NULL. */
+RF_API int64_t rf_sharded_table_rows(const rf_sharded_table* table);
+
+/* Which rank has a row, and where in its shard. */
+RF_API rf_status rf_sharded_table_locate(const rf_sharded_table* table, int64_t row, int* out_rank,
+                                         int64_t* out_local_row);
+
+/* shard is [local_rows, ...], with the same type and row shape on all ranks. Each rank passes
+ * indices of its own, of any shape, into the whole table. */
+
+/* As rf_tensor_gather along axis 0 of the whole table: out is indices.shape + shard[1:]. */
+RF_API rf_status rf_sharded_gather(rf_sharded_table* table, const rf_tensor* shard,
+                                   const rf_tensor* indices, const rf_tensor* out,
+                                   const rf_tensor_options* options);
+
+/* As one rf_tensor_scatter_rows on the whole table, of all ranks' updates in rank order. src is
+ * indices.shape + shard[1:]. With options.relaxed on all ranks, each first combines its own updates
+ * of a row, which changes how float sums and products round. */
+RF_API rf_status rf_sharded_scatter(rf_sharded_table* table, const rf_tensor* shard,
+                                    const rf_tensor* indices, const rf_tensor* src,
+                                    rf_reduction reduction, const rf_tensor_options* options);
+
+/* Waits for no rank. NULL is ignored. */
+RF_API void rf_sharded_table_destroy(rf_sharded_table* table);
 
 #ifdef __cplusplus
 }

@@ -17,6 +17,10 @@ inline constexpr size_t kFirstSize<rf_unique_id_options> = 8;
 template <>
 inline constexpr size_t kFirstSize<rf_comm_options> = 48;
 template <>
+inline constexpr size_t kFirstSize<rf_store> = 32;
+template <>
+inline constexpr size_t kFirstSize<rf_sharded_table_options> = 16;
+template <>
 inline constexpr size_t kFirstSize<rf_mem_options> = 8;
 template <>
 inline constexpr size_t kFirstSize<rf_group_options> = 40;
