@@ -9,6 +9,7 @@ project(rankfold VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Collectives that are fast, repeatable to the bit, and report failures by rank")
 
 option(RANKFOLD_BUILD_TESTS "Build the tests" OFF)
+option(RANKFOLD_BUILD_PYTHON "Build the Python package" OFF)
 option(RANKFOLD_BUILD_BENCHMARKS "Build the comparison with MPI and the kernel benchmarks" OFF)
 
 # The same layout on every system, and not lib64 or lib/x86_64-linux-gnu unless asked for.
@@ -24,6 +25,9 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 add_subdirectory(src)
 add_subdirectory(tools)
+if(RANKFOLD_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(RANKFOLD_BUILD_BENCHMARKS)
   add_subdirectory(bench)
 endif()

@@ -1,0 +1,2 @@
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS module.cpp)
+target_link_libraries(_native PRIVATE rankfold)
