@@ -18,7 +18,8 @@ const char* dtype_name(rf_dtype dtype) {
 std::vector<std::string> describe_arguments(const Signature& signature) {
   const Collective collective = signature.collective();
   std::vector<std::string> arguments;
-  if (collective == Collective::kBarrier || collective == Collective::kSplit) return arguments;
+  if (collective == Collective::kBarrier || carried_out_as(collective) != collective)
+    return arguments;
   if (!is_uneven(collective)) arguments.push_back(fmt::format("count={}", signature.count));
   if (collective == Collective::kReduceScatterV) {
     arguments.push_back(fmt::format("counts with sum {} and checksum {:016x}", signature.count,
@@ -41,7 +42,7 @@ std::vector<std::string> describe_arguments(const Signature& signature) {
 const CollectiveInfo* find_collective(std::string_view name) {
   const auto* found = std::ranges::find(kCollectives, name, &CollectiveInfo::name);
   const bool is_public = found != kCollectives.end() && found->collective != Collective::kRefused &&
-                         found->collective != Collective::kSplit;
+                         carried_out_as(found->collective) == found->collective;
   return is_public ? found : nullptr;
 }
 

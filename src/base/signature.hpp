@@ -30,7 +30,8 @@ enum class Collective : uint8_t {
   kScatterV,
   kAllToAllV,
   kAllToAllW,
-  kSplit,  // The all_gather with which a split or a dup begins.
+  kSplit,         // The all_gather with which a split or a dup begins.
+  kShardedTable,  // The all_to_all with which a call on a sharded table begins.
 };
 
 struct CollectiveInfo {
@@ -74,6 +75,7 @@ inline constexpr auto kCollectives = [] {
       {kAllToAllV, "all_to_all_v", kSendsBlocks | kReceivesBlocks | kUneven},
       {kAllToAllW, "all_to_all_w", kSendsBlocks | kReceivesBlocks | kUneven},
       {kSplit, "comm_split", kReceivesBlocks},
+      {kShardedTable, "sharded_table", kSendsBlocks | kReceivesBlocks},
   });
 }();
 
@@ -99,11 +101,19 @@ inline constexpr auto kCollectives = [] {
   return info_of(collective).has(CollectiveInfo::kUneven);
 }
 
+// The one whose algorithms serve it. The library's own calls have names of their own only so that
+// they never pair with a caller's.
+[[nodiscard]] constexpr Collective carried_out_as(Collective collective) {
+  if (collective == Collective::kSplit) return Collective::kAllGather;
+  return collective == Collective::kShardedTable ? Collective::kAllToAll : collective;
+}
+
 // Whether a rank that completes it knows that all ranks have made the same calls up to this one.
 [[nodiscard]] constexpr bool synchronises(Collective collective) {
   using enum Collective;
   return collective == kAllReduce || collective == kReduceScatter || collective == kAllGather ||
-         collective == kAllToAll || collective == kBarrier || collective == kSplit;
+         collective == kAllToAll || collective == kBarrier || collective == kSplit ||
+         collective == kShardedTable;
 }
 
 // A bijection that spreads each bit over the word.

@@ -1,8 +1,8 @@
 add_library(rankfold SHARED boundary.cpp collectives.cpp communicators.cpp memory.cpp names.cpp
-                            recent_plans.cpp requests.cpp tensors.cpp)
+                            recent_plans.cpp requests.cpp sharded.cpp tensors.cpp)
 add_library(rankfold::rankfold ALIAS rankfold)
 target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(rankfold PRIVATE rankfold_comm rankfold_ops)
+target_link_libraries(rankfold PRIVATE rankfold_comm rankfold_ops rankfold_sharded)
 target_precompile_headers(rankfold REUSE_FROM layer_header)
 
 # The library is never unloaded, since its thread may still be running.

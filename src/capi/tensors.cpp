@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "base/options.hpp"
-#include "base/settings.hpp"
 #include "capi/boundary.hpp"
 #include "capi/recent_plans.hpp"
 #include "ops/lowering.hpp"
+#include "ops/options.hpp"
 #include "ops/plan.hpp"
 
 struct rf_tensor_plan final : rf::ops::Plan {};
@@ -14,6 +14,7 @@ namespace rf::capi {
 namespace {
 
 using ops::Op;
+using ops::read_tensor_options;
 
 struct Request {
   Op op;
@@ -51,17 +52,6 @@ ops::Call read_inputs(const Request& request) {
     read_tensor(call, ops::kUpdates, request.updates);
   }
   return call;
-}
-
-// With the setting in place of a default number of threads.
-rf_tensor_options read_tensor_options(const rf_tensor_options* given) {
-  rf_tensor_options options = read_options(given);
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    throw_invalid("options.threads is {}; it must be 0 to {}", options.threads, kMaxThreads);
-  }
-  if (options.threads == 0) options.threads = read_thread_setting();
-  if (options.variant == nullptr) options.variant = "";
-  return options;
 }
 
 ops::Plan make_plan(const Request& request, const rf_tensor_options& options) {

@@ -105,9 +105,7 @@ void Planner::make_plan(const CollectiveCall& call, size_t element_bytes, const 
   plan.signature = Signature::make(call.collective, shape.count, call.dtype, call.op, call.root,
                                    has_own_size ? element_bytes : 0);
   plan.signature.checksum = shape.checksum;
-  algorithms::Problem problem{.collective = call.collective == Collective::kSplit
-                                                ? Collective::kAllGather
-                                                : call.collective,
+  algorithms::Problem problem{.collective = carried_out_as(call.collective),
                               .bytes = shape.problem_bytes,
                               .root = call.root,
                               .has_scales = call.op == RF_PREMUL_SUM,
