@@ -26,10 +26,10 @@ class MixedTransport final : public Transport {
 
   int try_send(const Message& message, std::span<const int> peers, const std::byte* data) override {
     divide(peers);
+    if (near_peers_.empty()) return far_->try_send(message, peers, data);
     if (const int full = far_->find_full(message, far_peers_); full != kNoPeer) return full;
-    if (!near_peers_.empty()) {
-      const int full = near_->try_send(message, near_peers_, data);
-      if (full != kNoPeer) return neighbours_[full];
+    if (const int full = near_->try_send(message, near_peers_, data); full != kNoPeer) {
+      return neighbours_[full];
     }
     far_->send(message, far_peers_, data);
     return kNoPeer;
