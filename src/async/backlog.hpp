@@ -30,6 +30,8 @@ class Backlog {
   // For a backlog that is not empty.
   [[nodiscard]] engine::Awaited awaited() const;
 
+  [[nodiscard]] bool probe(int peer, int tag) { return engine_.probe(peer, tag); }
+
   void prepare_to_sleep() {
     if (!empty()) engine_.prepare_to_sleep();
   }

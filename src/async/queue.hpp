@@ -87,6 +87,12 @@ class Queue {
   // only wanted, so that callbacks do not pile up on the stack.
   Poll poll(const Request* wanted);
 
+  // Throws what the engine throws.
+  [[nodiscard]] bool probe(int peer, int tag) {
+    const std::scoped_lock lock(mutex_);
+    return backlog_.probe(peer, tag);
+  }
+
   // To be called between the last poll and a sleep on the doorbell.
   void prepare_to_sleep();
 

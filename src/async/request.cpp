@@ -133,6 +133,21 @@ void Request::wait() {
   throw_if_failed();
 }
 
+void Request::notify(rf_completion_callback callback, void* context) {
+  check_at_home();
+  if (callback == nullptr) throw_invalid("callback is NULL");
+  if (completion_.persistent) throw_invalid("request is persistent");
+  if (notice_.callback != nullptr) throw_invalid("request already has a callback to notify");
+  notice_ = {.callback = callback, .context = context};
+  // Once the state is set, the callback may lead another thread to drop the handle.
+  const std::shared_ptr<Request> self = shared_from_this();
+  if (notice_state_.exchange(NoticeState::kWanted) == NoticeState::kEnded) {
+    call(notice_);
+  } else {
+    nudge_service(true);
+  }
+}
+
 void Request::throw_if_failed() const {
   if (error_) throw Error(*error_);
 }
@@ -143,19 +158,25 @@ void Request::note_error(const Error& error) {
 
 std::shared_ptr<Request> Request::run_callback() {
   std::shared_ptr<Request> self = std::move(for_run_);
-  if (completion_.callback == nullptr) return self;
-  if (error_) set_last_error("", error_->what());
-  const Queues held = std::exchange(holds_queues_, false) ? Queues(queues_) : Queues();
-  for (const auto& queue : held) queue->begin_callback();
-  const ThreadState outer = std::exchange(thread_state, {.ending = this});
+  if (completion_.callback != nullptr) {
+    const Queues held = std::exchange(holds_queues_, false) ? Queues(queues_) : Queues();
+    for (const auto& queue : held) queue->begin_callback();
+    const ThreadState outer = std::exchange(thread_state, {.ending = this});
+    call(completion_);
+    thread_state = outer;
+    for (const auto& queue : held) queue->end_callback();
+  }
+  if (notice_state_.exchange(NoticeState::kEnded) == NoticeState::kWanted) call(notice_);
+  return self;
+}
+
+void Request::call(const Completion& completion) const {
+  if (error_) set_last_error("", *error_);
   try {
-    completion_.callback(completion_.context, error_ ? error_->status() : RF_OK);
+    completion.callback(completion.context, error_ ? error_->status() : RF_OK);
   } catch (const std::exception&) {
     // There is no caller to hand it to.
   }
-  thread_state = outer;
-  for (const auto& queue : held) queue->end_callback();
-  return self;
 }
 
 }  // namespace rf::async

@@ -58,6 +58,8 @@ class Request : public std::enable_shared_from_this<Request> {
   void test(int& done);
   void wait();
 
+  void notify(rf_completion_callback callback, void* context);
+
   // For queues, in this order. The last two follow once note_ends says that no operation is left.
   void note_error(const Error& error);
   [[nodiscard]] bool note_ends(size_t count) { return (remaining_ -= count) == 0; }
@@ -69,12 +71,18 @@ class Request : public std::enable_shared_from_this<Request> {
   void check_at_home() const;
 
  private:
+  enum class NoticeState : uint8_t { kUnwanted, kWanted, kEnded };
+
   [[nodiscard]] bool is_over_for_caller() const;
+  void call(const Completion& completion) const;
 
   os::HomeProcess home_;
   std::vector<Operation> operations_;
   std::vector<std::shared_ptr<Queue>> queues_;
   Completion completion_;
+  // Whichever of notify() and the end comes second runs its callback.
+  Completion notice_;
+  std::atomic<NoticeState> notice_state_ = NoticeState::kUnwanted;
 
   // It keeps itself alive for the caller's handle, and while it is under way.
   std::shared_ptr<Request> for_handle_;

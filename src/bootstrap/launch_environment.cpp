@@ -29,14 +29,10 @@ void refuse_unknown_launchers() {
   }
 }
 
-// A line of PMI holds 1,024 characters.
-constexpr size_t kMostAddresses = 12;
-
-std::string to_text(Invitation invitation) {
-  std::vector<os::Address>& addresses = invitation.venue.addresses;
-  addresses.resize(std::min(addresses.size(), kMostAddresses));
-  return to_hex(
-      WireWriter().put(invitation.secret).put(invitation.venue.ticket).put_list(addresses).bytes());
+std::string to_text(const Invitation& invitation) {
+  WireWriter writer;
+  invitation.write(writer);
+  return to_hex(writer.bytes());
 }
 
 Invitation to_invitation(std::string_view text) {
@@ -44,18 +40,9 @@ Invitation to_invitation(std::string_view text) {
   WireReader::check(sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(),
                                    text.data(), text.size(), nullptr, nullptr, nullptr) == 0);
   WireReader reader(bytes);
-  Invitation invitation{reader.get<Digest>(), {}};
-  invitation.venue.ticket = reader.get<Ticket>();
-  invitation.venue.addresses = reader.get_list<std::vector<os::Address>>();
-  reader.expect_end();
+  Invitation invitation = Invitation::read(reader);
   WireReader::check(invitation.venue.is_standing());
   return invitation;
-}
-
-os::Address address_to_listen_at(const Settings& settings) {
-  if (settings.network_interface.empty()) return {};
-  return os::find_interface(settings.network_interface,
-                            "options.network_interface or RANKFOLD_INTERFACE");
 }
 
 // One invitation serves all creations of the process, since its rendezvous takes them in turn.
@@ -121,6 +108,12 @@ LaunchEnvironment read_launch_environment(const Launch& launch, const Settings& 
         launch.launcher, kRendezvousVariable);
   }
   return {make_job_key(require_secret(), launch.launcher, launch.identity), venue};
+}
+
+os::Address address_to_listen_at(const Settings& settings) {
+  if (settings.network_interface.empty()) return {};
+  return os::find_interface(settings.network_interface,
+                            "options.network_interface or RANKFOLD_INTERFACE");
 }
 
 // Without a secret, only local sockets keep other users out. Their jobs must not take its names.

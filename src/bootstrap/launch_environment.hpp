@@ -18,6 +18,9 @@ struct LaunchEnvironment {
                                                         const Settings& settings,
                                                         const BeforeWaiting& before_waiting);
 
+// Where rank 0 opens a standing rendezvous: on the chosen interface, or else on all.
+[[nodiscard]] os::Address address_to_listen_at(const Settings& settings);
+
 // secret may be empty for a job on one host.
 [[nodiscard]] JobKey make_job_key(std::string_view secret, std::string_view launcher,
                                   std::string_view identity);

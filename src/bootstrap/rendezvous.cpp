@@ -10,6 +10,8 @@ namespace {
 
 constexpr Duration kPartingTime = std::chrono::seconds(2);
 constexpr Duration kPartingPoll = std::chrono::milliseconds(1);
+// An invitation must fit in a line of PMI, which holds 1,024 characters.
+constexpr size_t kMostAddresses = 12;
 
 Digest secret_for(const JobKey& master, const Ticket& ticket) {
   return master.sign("ticket", ticket);
@@ -89,6 +91,19 @@ Rendezvous::~Rendezvous() {
   doorman_.reset();
   meetings_.clear();
   tidier_.reset();
+}
+
+void Invitation::write(WireWriter& writer) const {
+  const size_t count = std::min(venue.addresses.size(), kMostAddresses);
+  writer.put(secret).put(venue.ticket).put_list(std::span(venue.addresses).first(count));
+}
+
+Invitation Invitation::read(WireReader& reader) {
+  Invitation invitation{reader.get<Digest>(), {}};
+  invitation.venue.ticket = reader.get<Ticket>();
+  invitation.venue.addresses = reader.get_list<std::vector<os::Address>>();
+  reader.expect_end();
+  return invitation;
 }
 
 Invitation invite(const os::Address& address) {

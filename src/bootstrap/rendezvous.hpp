@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/wire.hpp"
 #include "bootstrap/doorman.hpp"
 #include "bootstrap/meeting.hpp"
 #include "bootstrap/venue.hpp"
@@ -44,6 +45,10 @@ class Rendezvous {
 struct Invitation {
   Digest secret;
   Venue venue;
+
+  void write(WireWriter& writer) const;
+  // It must be the last thing that the reader has.
+  [[nodiscard]] static Invitation read(WireReader& reader);
 };
 
 // Opens this process's standing rendezvous at that address, unless it is open, and makes a new

@@ -1,10 +1,10 @@
 #include "bootstrap/roster.hpp"
 
-#include <fstream>
 #include <map>
 
 #include "base/machine.hpp"
 #include "bootstrap/terms.hpp"
+#include "os/identity.hpp"
 
 namespace rf::bootstrap {
 namespace {
@@ -101,9 +101,8 @@ Roster make_roster(std::span<const Card> cards) {
 }
 
 Card make_card() {
-  std::string boot;
-  const bool is_known = static_cast<bool>(std::ifstream("/proc/sys/kernel/random/boot_id") >> boot);
-  return {.machine = is_known ? checksum_of(boot) : random_word(), .cpus = allowed_cpus()};
+  const std::string kernel = os::kernel_identity();
+  return {.machine = kernel.empty() ? random_word() : checksum_of(kernel), .cpus = allowed_cpus()};
 }
 
 }  // namespace rf::bootstrap

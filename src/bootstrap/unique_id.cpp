@@ -1,13 +1,11 @@
 #include "bootstrap/unique_id.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <bit>
-#include <fstream>
 
 #include "base/error.hpp"
 #include "bootstrap/rendezvous.hpp"
+#include "os/identity.hpp"
 
 namespace rf::bootstrap {
 namespace {
@@ -32,15 +30,9 @@ Tag shorten(const Digest& digest) {
   return tag;
 }
 
-// Local sockets reach the processes under the same kernel and in the same network namespace.
 Tag host_tag(const JobKey& key) {
-  std::string boot;
-  struct stat network{};
-  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> boot) ||
-      stat("/proc/thread-self/ns/net", &network) != 0) {
-    return {};
-  }
-  return shorten(key.sign(fmt::format("host {} {}", boot, network.st_ino)));
+  const std::string identity = os::network_identity();
+  return identity.empty() ? Tag{} : shorten(key.sign("host " + identity));
 }
 
 Tag checksum(const JobKey& key, const IdFields& fields) {

@@ -159,6 +159,13 @@ rf_status rf_recv(rf_comm* comm, void* recv, size_t count, rf_dtype dtype, int p
              TransferCall{{}, {"count", "peer", recv, count, peer}, dtype, options});
 }
 
+rf_status rf_probe(rf_comm* comm, int peer, int tag, int* out_found) {
+  return rf::capi::to_status(__func__, [&] {
+    int& found = rf::capi::require(out_found, "out_found") = 0;
+    found = rf::capi::require(comm, "comm").probe(peer, tag) ? 1 : 0;
+  });
+}
+
 rf_status rf_send_recv(rf_comm* comm, const void* send, size_t send_count, int target, void* recv,
                        size_t recv_count, int source, rf_dtype dtype,
                        const rf_call_options* options) {

@@ -66,6 +66,17 @@ rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm** out_
   });
 }
 
+rf_status rf_comm_create_from_store(const rf_store* store, int rank, int size,
+                                    const rf_comm_options* options, rf_comm** out_comm) {
+  return to_status(__func__, [&] {
+    const rf::NoCancellation no_cancellation;
+    require(out_comm, "out_comm") = nullptr;
+    const auto meet = rf::comm::request_from_store(require(store, "store"), rank, size, options);
+    rf::async::submit_creation(nullptr,
+                               [=] { *out_comm = new rf_comm(rf::comm::establish(meet())); });
+  });
+}
+
 rf_status rf_comm_split(rf_comm* comm, int color, int key, const rf_comm_options* options,
                         rf_comm** out_comm) {
   if (out_comm != nullptr) *out_comm = nullptr;

@@ -24,6 +24,10 @@ rf_status rf_request_wait(rf_request* request) {
   return to_status(__func__, [&] { open(request).wait(); });
 }
 
+rf_status rf_request_notify(rf_request* request, rf_completion_callback callback, void* context) {
+  return to_status(__func__, [&] { open(request).notify(callback, context); });
+}
+
 rf_status rf_request_start(rf_request* request) {
   return to_status(__func__, [&] { rf::async::restart(open(request)); });
 }

@@ -151,6 +151,15 @@ void Communicator::enqueue(const TransferCall& call, const CallOptions& options)
   async::submit(queue_, {operations.data(), transfers.size()}, options.completion);
 }
 
+bool Communicator::probe(int peer, int tag) {
+  queue_->check_usable();
+  check_rank(peer, "peer", size());
+  if (tag < 0) throw_invalid("tag is {}; valid values: 0 or more", tag);
+  bool found = false;
+  guard([&] { found = queue_->probe(peer, tag); });
+  return found;
+}
+
 void Communicator::check_receive_from_self(std::span<const engine::Transfer> transfers) const {
   if (transfers.empty() || transfers.back().sending || transfers.back().peer != rank()) return;
   const bool sends_to_self = transfers[0].sending && transfers[0].peer == rank();

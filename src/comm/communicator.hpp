@@ -24,6 +24,7 @@ class Communicator {
 
   void run(const CollectiveCall& call);
   void run(const TransferCall& call);
+  [[nodiscard]] bool probe(int peer, int tag);
   // Takes the number of a collective that had a bad argument, so that this rank's next one cannot
   // pair with the peers' current one. The queue has been found usable.
   void refuse_collective();

@@ -4,11 +4,19 @@
 #include "base/options.hpp"
 #include "bootstrap/launch_environment.hpp"
 #include "bootstrap/launchers/rankfold_run.hpp"
+#include "bootstrap/store.hpp"
 #include "bootstrap/terms.hpp"
 #include "bootstrap/unique_id.hpp"
 
 namespace rf::comm {
 namespace {
+
+void check_place(int rank, int size) {
+  if (size < 1 || size > kMaxRanks) {
+    throw_invalid("size is {}; valid values: 1 to {}", size, kMaxRanks);
+  }
+  if (rank < 0 || rank >= size) throw_invalid("rank is {}; valid values: 0 to {}", rank, size - 1);
+}
 
 JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
                          const rf_comm_options* given) {
@@ -33,10 +41,7 @@ rf_unique_id make_unique_id(const rf_unique_id_options* options) {
 
 JoinRequest request_from_id(const rf_unique_id& id, int rank, int size,
                             const rf_comm_options* options) {
-  if (size < 1 || size > kMaxRanks) {
-    throw_invalid("size is {}; valid values: 1 to {}", size, kMaxRanks);
-  }
-  if (rank < 0 || rank >= size) throw_invalid("rank is {}; valid values: 0 to {}", rank, size - 1);
+  check_place(rank, size);
   bootstrap::OpenedId opened = bootstrap::open_unique_id(id);
   JoinRequest request = make_request(opened.key, rank, size, options);
   request.venue = std::move(opened.venue);
@@ -68,6 +73,22 @@ JoinRequest request_from_environment(const rf_comm_options* options) {
     request.is_gone = [key = request.key](int peer) { return bootstrap::has_exited(key, peer); };
   }
   return request;
+}
+
+std::function<JoinRequest()> request_from_store(const rf_store& store, int rank, int size,
+                                                const rf_comm_options* options) {
+  const rf_store checked = read_options(&store, "store");
+  if (checked.set == nullptr || checked.get == nullptr) throw_invalid("store lacks set or get");
+  check_place(rank, size);
+  return [checked, request = make_request(bootstrap::JobKey({}), rank, size, options)]() mutable {
+    engine::Patience patience(request.settings.timeout, request.on_wait, request.rank);
+    const bootstrap::LaunchEnvironment environment = bootstrap::meet_at_store(
+        checked, {request.rank, request.size}, request.settings,
+        [&] { return patience.has_run_out() ? std::nullopt : std::optional(patience.next_nap()); });
+    request.key = environment.key;
+    request.venue = environment.venue;
+    return request;
+  };
 }
 
 JoinRequest with_options(JoinRequest parent, const rf_comm_options* options) {

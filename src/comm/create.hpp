@@ -12,6 +12,11 @@ namespace rf::comm {
 
 [[nodiscard]] JoinRequest request_from_environment(const rf_comm_options* options);
 
+// Only the function that this gives uses the store, and waits for the other ranks.
+[[nodiscard]] std::function<JoinRequest()> request_from_store(const rf_store& store, int rank,
+                                                              int size,
+                                                              const rf_comm_options* options);
+
 // For a split: what options leave open stays as it is in parent.
 [[nodiscard]] JoinRequest with_options(JoinRequest parent, const rf_comm_options* options);
 

@@ -219,6 +219,13 @@ void Engine::check_health_for(const Transfer& transfer) {
   if (!board_.has_trouble() || !board_.record(transfer.peer).is_gone()) waiter_.check_bystanders();
 }
 
+bool Engine::probe(int peer, int tag) {
+  if (mailbox_.probe(peer, tag)) return true;
+  waiter_.check_health();
+  waiter_.check_bystanders();
+  return false;
+}
+
 Mailbox::Work Engine::advance_transfers() {
   if (!observer_) return mailbox_.advance();
   poll_start_ = Clock::now();

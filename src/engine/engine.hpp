@@ -47,6 +47,9 @@ class Engine {
   Mailbox::Work advance_transfers();
   [[nodiscard]] bool has_finished(Transfer& transfer);
 
+  // Whether a message from peer with that tag has come, and has no receive.
+  [[nodiscard]] bool probe(int peer, int tag);
+
   void check_health() { waiter_.check_health(); }
   // To be called between the last look for work and a sleep on the doorbell.
   void prepare_to_sleep() {

@@ -94,6 +94,14 @@ Mailbox::Work Mailbox::advance() {
   return work;
 }
 
+bool Mailbox::probe(int peer, int tag) {
+  // This ends, since a rank that has set too much aside gets only announcements.
+  while (!holds(peer, tag)) {
+    if (peer == rank_ || !read_frame(peer)) return false;
+  }
+  return true;
+}
+
 bool Mailbox::deliver_to_self() {
   Peer& self = peers_[rank_];
   for (Transfer* send = self.sends.front(); send != nullptr; send = send->next) {

@@ -42,6 +42,9 @@ class Mailbox {
   };
   Work advance();
 
+  // Reads what has come from peer, until a message with that tag has been set aside.
+  [[nodiscard]] bool probe(int peer, int tag);
+
   // Whether a message from peer has been set aside: one with that tag, or any at all.
   [[nodiscard]] bool holds(int peer, int tag) const {
     return early_.find_by_tag(peer, tag) != nullptr;

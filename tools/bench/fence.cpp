@@ -11,13 +11,13 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <fstream>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "base/error.hpp"
 #include "os/descriptor.hpp"
+#include "os/identity.hpp"
 
 namespace rf::bench {
 
@@ -45,11 +45,9 @@ constexpr std::chrono::seconds kYieldTime{2};
 
 // The same for processes that share a clock, and agree on what a process id means.
 uint64_t identify_machine() {
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
   struct stat processes{};
   stat("/proc/self/ns/pid", &processes);
-  return std::hash<std::string>()(boot) ^ processes.st_ino;
+  return std::hash<std::string>()(os::kernel_identity()) ^ processes.st_ino;
 }
 
 // Rank 0 makes an anonymous file, and the others open it through rank 0's entry in /proc.
