@@ -57,7 +57,12 @@ inline std::optional<Error> error_of(const rf_comm* comm) {
 }
 
 [[noreturn]] inline void throw_last_error(Status status, const rf_comm* comm) {
-  const std::string message = rf_last_error();
+  rf_error_info last{};
+  rf_get_last_error(&last);
+  const std::string message = last.message;
+  if (last.rank_count != 0) {
+    throw Error(status, message, {last.ranks, last.ranks + last.rank_count}, last.call);
+  }
   // The communicator's ranks and call belong to this failure only if it is the one that ended it.
   const std::optional<Error> fatal = error_of(comm);
   if (!fatal || fatal->status() != status) throw Error(status, message);

@@ -16,6 +16,7 @@
 #include <rankfold/options.hpp>
 #include <rankfold/reducer.hpp>
 #include <rankfold/request.hpp>
+#include <rankfold/sharded.hpp>
 #include <string_view>
 
 namespace rankfold {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 namespace rf::sharded {
 
@@ -70,9 +69,13 @@ void Conference::throw_mismatch() const {
                            describe(heard_[camps[shown].front()].terms));
   }
   if (camps.size() > kMostShown) message += ", and so on";
-  std::vector<int> ranks(comm_.size());
-  std::iota(ranks.begin(), ranks.end(), 0);
-  throw Error(RF_ERROR_MISMATCH, message, ranks, call);
+  // As in other mismatches, all but a majority are blamed.
+  std::vector<int> blamed;
+  for (const std::vector<int>& camp : camps) {
+    if (2 * camp.size() <= heard_.size()) blamed.insert(blamed.end(), camp.begin(), camp.end());
+  }
+  std::ranges::sort(blamed);
+  throw Error(RF_ERROR_MISMATCH, message, blamed, call);
 }
 
 }  // namespace rf::sharded

@@ -12,6 +12,7 @@ void Table::gather(const Arguments& arguments) {
                notes);
   };
   bool lends = false;
+  std::span<int64_t> sources;  // Not in place of the rows, which are needed if borrowing fails.
   std::span heard = conference_.hold([&](std::span<Note> notes) {
     read(arguments, notes);
     if (request_.shard.row_bytes() == 0) return;
@@ -19,6 +20,7 @@ void Table::gather(const Arguments& arguments) {
     const std::optional loan = loans_.are_possible() ? Loans::offer(request_.shard) : std::nullopt;
     lends = loan.has_value();
     if (!lends) return ask(notes);
+    sources = index_memory_.take<int64_t>(request_.count());
     for (Note& note : notes) {
       note.lends = 1;
       note.loan = *loan;
@@ -27,7 +29,7 @@ void Table::gather(const Arguments& arguments) {
   if (request_.shard.row_bytes() == 0) return;
 
   const auto others = std::ranges::count(heard, 0, &Note::lends);
-  if (others == 0 && gather_from_shards(heard)) return;
+  if (others == 0 && gather_from_shards(heard, sources)) return;
   if (others != comm_.size()) {
     heard = conference_.hold([&](std::span<Note> notes) { lends ? ask(notes) : announce(notes); });
   }
@@ -48,7 +50,7 @@ void Table::prepare_output() {
 }
 
 // Returns false, on all ranks, if one could not map the others' shards.
-bool Table::gather_from_shards(std::span<const Note> heard) {
+bool Table::gather_from_shards(std::span<const Note> heard, std::span<int64_t> sources) {
   bool has_all = true;
   for (int rank = 0; rank < comm_.size(); ++rank) {
     const std::optional<Source> shard =
@@ -59,8 +61,6 @@ bool Table::gather_from_shards(std::span<const Note> heard) {
     shards_[rank] = shard.value_or(Source{});
   }
   if (has_all) {
-    // The rows are still needed if another rank fails to borrow.
-    const std::span sources = index_memory_.take<int64_t>(request_.count());
     partition_.with_locator([&](auto locate) {
       std::ranges::transform(rows_, sources.begin(), [&](int64_t row) {
         if (row == kernels::kOutside) return Mover::source_of(zeros_);

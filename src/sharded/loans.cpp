@@ -44,17 +44,14 @@ bool Loans::agree(bool has_borrowed) {
   return are_possible_;
 }
 
-// A lender gets past the barrier only after this rank has entered it, or by publishing a failure.
-// It may have done its part of the barrier by then, but it takes part in no other.
+// Until this rank enters the barrier, a lender can leave the call only by publishing a failure.
 bool Loans::give_back(bool has_borrowed) {
   const engine::Board& board = comm_.established().board();
   std::atomic_thread_fence(std::memory_order_acquire);
-  bool has_lender_left = false;
   for (int rank = 0; rank < board.size(); ++rank) {
-    has_lender_left |= board.record(rank).failure.is_published();
+    if (std::optional<Error> failure = board.record(rank).failure.read()) throw *std::move(failure);
   }
-  const bool all = agree(has_borrowed);
-  return has_lender_left ? agree(false) : all;
+  return agree(has_borrowed);
 }
 
 }  // namespace rf::sharded

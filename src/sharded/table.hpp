@@ -41,7 +41,7 @@ class Table {
   // In gather.cpp.
   void gather(const Arguments& arguments);
   void prepare_output();
-  [[nodiscard]] bool gather_from_shards(std::span<const Note> heard);
+  [[nodiscard]] bool gather_from_shards(std::span<const Note> heard, std::span<int64_t> sources);
   void gather_from_owners(Load load);
   void collect(std::span<const int64_t> sources) const;
 

@@ -17,7 +17,8 @@ api_objects(api_launch_processes support/launch_processes.cpp)
 # These run twice: with ranks as threads, which ThreadSanitizer can follow, and as processes.
 api_objects(api_common_tests creation_test.cpp group_test.cpp mismatch_test.cpp network_test.cpp
             observe_test.cpp request_test.cpp send_recv_test.cpp shared_buffers_test.cpp
-            shrink_test.cpp split_test.cpp stress_test.cpp waiting_test.cpp)
+            sharded_errors_test.cpp sharded_results_test.cpp shrink_test.cpp split_test.cpp
+            stress_test.cpp waiting_test.cpp)
 rankfold_test_code(api_common_tests)
 
 rankfold_test(api_threads_test LABEL threads

@@ -536,6 +536,22 @@ TEST(CppApi, TheWaitCallbackSurvivesDupAndShrinkAndAThrowAborts) {
            {.timeout = 30s, .on_wait = on_wait});
 }
 
+TEST(CppApi, ShardedTableGathersScattersAndNamesTheRankAtFault) {
+  on_ranks(2, [](Communicator& comm) {
+    ShardedTable table(comm, 2, {.sharding = Sharding::kCyclic});
+    EXPECT_EQ(table.rows(), 4);
+    EXPECT_EQ(table.locate(2), (ShardedTable::Location{0, 1}));
+    Ints shard = {10 * comm.rank(), 10 * (comm.rank() + 2)};
+    table.scatter_rows(shard, Ints{3, 0}, Ints{1, 2}, Reduction::kAdd);
+    Ints out(3);
+    table.gather(shard, Ints{0, 1, -1}, out, {.negative_indices = true});
+    EXPECT_EQ(out, (Ints{4, 10, 32}));
+    const Error error = error_from([&] { table.gather(shard, Ints(3, 4 * comm.rank()), out); });
+    EXPECT_EQ(error.status(), Status::kOutOfRange);
+    EXPECT_EQ(error.ranks(), Ints{1});
+  });
+}
+
 TEST(CppApi, AbortFailsLaterCalls) {
   Communicator comm = Communicator::from_env();
   comm.abort();
