@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/support/expect.hpp"
+#include "api/support/file_store.hpp"
 #include "api/support/ranks.hpp"
 
 namespace rf::test {
@@ -125,6 +126,52 @@ TEST_P(Creation, RankOfAnotherJobDoesNotCount) {
     }
     if (expect_ok(self.connect())) expect_usable(self.comm);
   });
+}
+
+std::vector<int> last_ranks() {
+  rf_error_info info{};
+  expect_ok(rf_get_last_error(&info));
+  EXPECT_STREQ(info.message, rf_last_error());
+  return {info.ranks, info.ranks + info.rank_count};
+}
+
+TEST_P(Creation, StoreServesJobAfterJobWhoeverComesFirst) {
+  FileStore store;
+  for (const auto& job : {std::pair{3, 0}, {3, 0}, {2, 1}, {4, 0}, {4, 2}, {1, 0}}) {
+    const int size = job.first;
+    run_unconnected_ranks(size, [&](Rank& self) {
+      if (self.rank == job.second) self.await_others_blocked();
+      if (!expect_ok(store.create(self.rank, size, with_timeout(), &self.comm))) return;
+      EXPECT_EQ(rf_comm_size(self.comm), size);
+      expect_usable(self.comm);
+    });
+  }
+}
+
+TEST_P(Creation, StoreNamesWhoIsAbsentDespiteAnEarlierJob) {
+  FileStore store;
+  run_unconnected_ranks(
+      3, [&](Rank& self) { expect_ok(store.create(self.rank, 3, with_timeout(), &self.comm)); });
+  for (const int absent : {0, 2}) {
+    run_unconnected_ranks(3, [&](Rank& self) {
+      self.meet();
+      if (self.rank == absent) return;
+      expect_error(store.create(self.rank, 3, with_timeout(kModerateTimeout), &self.comm),
+                   RF_ERROR_TIMEOUT, {"store"});
+      EXPECT_EQ(last_ranks(), std::vector{absent});
+    });
+  }
+}
+
+TEST_P(Creation, StoreThatIsIncompleteOrFailsIsReported) {
+  rf_comm* comm = nullptr;
+  rf_store store{};
+  store.struct_size = sizeof store;
+  expect_error(rf_comm_create_from_store(&store, 0, 2, nullptr, &comm), RF_ERROR_INVALID_ARGUMENT);
+  store.set = [](void*, const char*, const void*, size_t) { return 0; };
+  store.get = [](void*, const char*, void*, size_t, size_t*) { return 1; };
+  expect_error(rf_comm_create_from_store(&store, 0, 2, nullptr, &comm), RF_ERROR_SYSTEM, {"store"});
+  EXPECT_TRUE(last_ranks().empty());
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 
 #include "api/support/cluster.hpp"
 #include "api/support/effort.hpp"
+#include "api/support/file_store.hpp"
 #include "api/support/process_state.hpp"
 #include "api/support/shrink.hpp"
 
@@ -60,6 +61,20 @@ TEST_F(Hosts, IdWithoutAnInterfaceIsGoodOnOneHostOnly) {
   run_unconnected_on({{0}}, [](Rank& self, const Resident&) {
     expect_error(self.connect(), RF_ERROR_INVALID_ARGUMENT, {"another host", "RANKFOLD_INTERFACE"});
   });
+}
+
+TEST_F(Hosts, StoreJoinsThemWithOrWithoutASecret) {
+  for (const char* secret : {"", "the job's secret"}) {
+    FileStore store;
+    run_unconnected_on({{0, 1, 0}}, [&](Rank& self, const Resident&) {
+      setenv("RANKFOLD_SECRET", secret, 1);
+      if (!expect_ok(store.create(self.rank, self.size, with_timeout(), &self.comm))) return;
+      rf_rank_info info{};
+      expect_ok(rf_comm_get_rank_info(self.comm, 0, &info));
+      EXPECT_EQ(info.host_count, 2);
+      expect_usable(self.comm);
+    });
+  }
 }
 
 TEST_F(Hosts, SharedMemoryAloneCannotSpanThem) {

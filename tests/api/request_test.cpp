@@ -562,5 +562,36 @@ TEST_P(Persistent, StartIsRefusedWhereItMakesNoSense) {
   });
 }
 
+TEST_P(Requests, NoticeComesOnceWheneverItIsAskedFor) {
+  run_ranks(2, [](Rank& self) {
+    for (int turn = 0; turn < 200; ++turn) {
+      Completion notice;
+      Trial trial(self.comm, {kAllReduce, 4}, turn);
+      const Request request = start(trial);
+      if (turn % 3 == self.rank) expect_ok(rf_request_wait(request.get()));
+      expect_ok(rf_request_notify(request.get(), Completion::callback, &notice));
+      await_callback(self, notice);
+      expect_ends_correctly(request, trial);
+      expect_error(rf_request_notify(request.get(), Completion::callback, &notice),
+                   RF_ERROR_INVALID_ARGUMENT, {"already"});
+      ASSERT_TRUE(notice.runs() == 1 && notice.status() == RF_OK);
+    }
+  });
+}
+
+TEST_P(Requests, NoticeTellsOfAFailureAndIsNotForPersistentOnes) {
+  run_ranks(2, [](Rank& self) {
+    Completion notice;
+    Trial trial(self.comm, {kAllReduce, 4U + self.rank});
+    expect_error(
+        rf_request_notify(start(trial, {.persistent = true}).get(), Completion::callback, &notice),
+        RF_ERROR_INVALID_ARGUMENT, {"persistent"});
+    expect_ok(rf_request_notify(start(trial).get(), Completion::callback, &notice));
+    await_callback(self, notice);
+    EXPECT_EQ(notice.status(), RF_ERROR_MISMATCH);
+    EXPECT_EQ(notice.message(), failure_of(self.comm).message);
+  });
+}
+
 }  // namespace
 }  // namespace rf::test

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "api/support/file_store.hpp"
 #include "api/support/process_state.hpp"
 #include "api/support/request.hpp"
 #include "api/support/shrink.hpp"
@@ -178,6 +179,19 @@ TEST(Resources, JobOnOneMachineListensOnlyOnLoopback) {
     options.on_wait(nullptr);
     EXPECT_EQ(std::ranges::any_of(internet_sockets(), &InternetSocket::is_listening),
               wiring().uses_network());
+  });
+}
+
+TEST(Store, JobOnOneHostOpensNoPortAndNeedsOneSecretOrNone) {
+  FileStore store;
+  run_unconnected_ranks(3, [&](Rank& self) {
+    setenv("RANKFOLD_SECRET", self.rank == 2 ? "" : "known to two", 1);
+    expect_error(store.create(self.rank, 3, with_timeout(), &self.comm), RF_ERROR_MISMATCH,
+                 {"RANKFOLD_SECRET", "rank 2"});
+    self.meet();
+    setenv("RANKFOLD_SECRET", "known to all", 1);
+    expect_ok(store.create(self.rank, 3, with_timeout(), &self.comm));
+    EXPECT_TRUE(internet_sockets().empty());
   });
 }
 

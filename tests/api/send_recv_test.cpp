@@ -331,5 +331,45 @@ TEST_P(SendRecv, FinalizeReportsAMessageThatWasNeverReceived) {
   }
 }
 
+bool probe(const Rank& self, int peer, int tag) {
+  int found = -1;
+  expect_ok(rf_probe(self.comm, peer, tag, &found));
+  return found != 0;
+}
+
+TEST_P(SendRecv, ProbeSeesOnlyMessagesThatHaveNoReceive) {
+  for (const size_t count : {0, 5, 50000, 300000}) {
+    run_ranks(2, [&](Rank& self) {
+      Batch batch;
+      if (self.rank == 0) {
+        self.meet();
+        for (const int tag : {1, 2, 3})
+          batch.add_request(self.comm, send_to(1, count, RF_F32, tag));
+      } else {
+        batch.add_request(self.comm, recv_from(0, count, RF_F32, 1));
+        EXPECT_FALSE(probe(self, 0, 3));
+        self.meet();
+        self.await([&] { return probe(self, 0, 3); });
+        EXPECT_TRUE(probe(self, 0, 2) && !probe(self, 0, 1) && !probe(self, 1, 2));
+        for (const int tag : {3, 2}) batch.add_request(self.comm, recv_from(0, count, RF_F32, tag));
+        EXPECT_FALSE(probe(self, 0, 3));
+      }
+      batch.expect_correct();
+    });
+  }
+}
+
+TEST_P(SendRecv, ProbeReportsBadArgumentsAndFailures) {
+  run_ranks(2, [](Rank& self) {
+    int found = 0;
+    expect_error(rf_probe(self.comm, 2, 0, &found), RF_ERROR_INVALID_ARGUMENT, {"peer"});
+    expect_error(rf_probe(self.comm, 0, -1, &found), RF_ERROR_INVALID_ARGUMENT, {"tag"});
+    self.meet();
+    if (self.rank == 1) expect_ok(rf_comm_abort(self.comm));
+    self.await([&] { return rf_probe(self.comm, 1, 0, &found) == RF_ERROR_ABORTED; });
+    EXPECT_EQ(failure_of(self.comm).ranks, std::vector{1});
+  });
+}
+
 }  // namespace
 }  // namespace rf::test
