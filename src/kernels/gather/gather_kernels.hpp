@@ -21,7 +21,7 @@ inline constexpr int64_t kCellsPerSweepStep = 16;
 
 // Memory that a later block needs. A kernel fetches step_bytes of it with every kCellsPerSweepStep
 // cells, so that memory works while the core does.
-struct Sweep {
+struct FetchSweep {
   const std::byte* start = nullptr;
   int64_t line_stride = 0;
   int64_t step_bytes = 0;
@@ -45,7 +45,7 @@ struct GatherBlock {
   // Hints. The kernels for rows fetch the one that is this many ahead, or none if it is 0.
   // The others run the sweeps.
   int64_t ahead = 0;
-  std::array<Sweep, 3> sweeps{};
+  std::array<FetchSweep, 3> sweeps{};
 };
 
 using Gather = void(const GatherBlock& block);

@@ -55,7 +55,7 @@ class Sweeper {
   HWY_INLINE void step() {
     if (idle_) return;
     HWY_UNROLL(3)
-    for (Sweep& sweep : sweeps_) {
+    for (FetchSweep& sweep : sweeps_) {
       for (int64_t at = 0; at < sweep.step_bytes; at += kLine) {
         __builtin_prefetch(sweep.start + at);
       }

@@ -8,8 +8,8 @@ namespace {
 int64_t sweep_steps(int64_t cells) { return divide_up(cells, kernels::kCellsPerSweepStep); }
 
 // For lines of count adjacent items.
-kernels::Sweep sweep_over(const std::byte* start, int64_t line_stride, int64_t count,
-                          int64_t item_bytes) {
+kernels::FetchSweep sweep_over(const std::byte* start, int64_t line_stride, int64_t count,
+                               int64_t item_bytes) {
   const int64_t bytes = count * item_bytes;
   if (line_stride == bytes || line_stride == 0) {
     return {start, line_stride, std::min(count, kernels::kCellsPerSweepStep) * item_bytes};
