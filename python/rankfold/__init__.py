@@ -19,6 +19,7 @@ from rankfold._native import (
     scatter_rows,
     unique_id,
 )
+from rankfold._spawn import spawn
 from rankfold.errors import (
     AbortedError,
     Error,
@@ -60,6 +61,7 @@ __all__ = [
     "scatter_flat",
     "scatter_rows",
     "shared_empty",
+    "spawn",
     "unique_id",
 ]
 

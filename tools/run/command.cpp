@@ -60,6 +60,8 @@ void add_run_command(CLI::App& app, int& exit_status) {
                    "Seconds between asking the ranks to end and killing them")
       ->capture_default_str();
   add_host_flags(*command, *options);
+  // No group hides it from --help: it is for rankfold.spawn alone.
+  command->add_option("--report-to", options->report_to)->group("");
   const CLI::Option* const words = add_verbatim_words(*command);
 
   command->callback([options, no_pin, words, &exit_status] {

@@ -2,6 +2,8 @@
 // of the two ends the job if the other is killed.
 #include "run/launcher.hpp"
 
+#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,6 +32,13 @@ void check(const LaunchOptions& options) {
   }
 }
 
+// The parent holds the other end of the socket, which shows whether it has died already.
+void die_with_parent(int socket) {
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) throw_system("watch the parent process", errno);
+  pollfd hang_up{.fd = socket, .events = 0, .revents = 0};
+  if (poll(&hang_up, 1, 0) != 0) throw_invalid("nobody reads the reports on descriptor {}", socket);
+}
+
 struct Ending {
   // The supervisor's.
   int wait_status = 0;
@@ -56,6 +65,7 @@ Ending relay_signals(const HeldSignals& signals, pid_t supervisor) {
 
 int launch(const LaunchOptions& options) {
   check(options);
+  if (options.report_to >= 0) die_with_parent(options.report_to);
   const bootstrap::JobPlan plan = plan_job(options);
   std::fflush(nullptr);
   const HeldSignals signals;

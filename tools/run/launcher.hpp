@@ -22,6 +22,9 @@ struct LaunchOptions {
   int hosts = 1;
   int host_index = 0;
   std::string rendezvous{};
+  // For a program that starts the job and explains its failures itself, as rankfold.spawn does: a
+  // socket that gets "RANK WAIT_STATUS" as each rank ends. The job then ends with that program.
+  int report_to = -1;
 };
 
 // Returns 0, or the status of the first rank that failed (128 + the signal, if one killed it), or

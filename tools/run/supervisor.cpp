@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,6 +67,7 @@ class Supervisor {
 
  private:
   [[nodiscard]] bool launcher_lives() const { return getppid() == launcher_; }
+  [[nodiscard]] bool is_reporting() const { return options_.report_to >= 0; }
 
   void start_ranks() {
     for (int index = 0; index < options_.ranks && launcher_lives(); ++index) {
@@ -153,9 +155,16 @@ class Supervisor {
       const auto ended = running_.extract(pid);
       if (!ended) continue;
       job_.announce_exit(ended.mapped());
+      if (is_reporting()) report(ended.mapped(), wait_status);
       if (wait_status != 0) handle_failure(ended.mapped(), pid, wait_status);
       if (running_.empty()) terminate_within(kTimeForLeftovers);
     }
+  }
+
+  void report(int rank, int wait_status) const {
+    const std::string message = fmt::format("{} {}", rank, wait_status);
+    // If the reader has gone, the job is about to end.
+    send(options_.report_to, message.data(), message.size(), MSG_NOSIGNAL);
   }
 
   void handle_failure(int rank, pid_t pid, int wait_status) {
@@ -174,7 +183,7 @@ class Supervisor {
     // A rank that has lost a peer exits, or aborts on the exception. The search comes before the
     // message, which may prompt somebody to kill the others.
     if (status_ == 0 && !ending && (signal == 0 || signal == SIGABRT)) find_suspects();
-    if (!quiet_ && (status_ == 0 || !ending || came_first)) {
+    if (!quiet_ && !is_reporting() && (status_ == 0 || !ending || came_first)) {
       output_.say(fmt::format("rank {} (pid {}) {}{}", rank, pid, describe_end(wait_status),
                               came_first ? "; this counts as the first failure" : ""),
                   rank);
@@ -196,7 +205,7 @@ class Supervisor {
   }
 
   void announce(int signal) {
-    if (quiet_ || running_.empty()) return;
+    if (quiet_ || is_reporting() || running_.empty()) return;
     std::vector<int> ranks;
     ranks.reserve(running_.size());
     for (const auto& entry : running_) ranks.push_back(entry.second);
