@@ -5,23 +5,23 @@ file(STRINGS include/rankfold/rankfold.h version_lines REGEX "^#define RF_VERSIO
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
 list(JOIN version_parts "." version)
 
+include(cmake/Dependencies.cmake)
+rankfold_require_compiler()
+
 project(rankfold VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Collectives that are fast, repeatable to the bit, and report failures by rank")
 
 option(RANKFOLD_BUILD_TESTS "Build the tests" OFF)
 option(RANKFOLD_BUILD_PYTHON "Build the Python package" OFF)
 option(RANKFOLD_BUILD_BENCHMARKS "Build the comparison with MPI and the kernel benchmarks" OFF)
+option(RANKFOLD_BATCH_SOURCES "Compile several sources as one, for a quicker full build" OFF)
 
 # The same layout on every system, and not lib64 or lib/x86_64-linux-gnu unless asked for.
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Folder for libraries, under the prefix")
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+rankfold_find_dependencies()
 
 add_subdirectory(src)
 add_subdirectory(tools)
@@ -36,4 +36,10 @@ if(RANKFOLD_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(examples)
 endif()
+if(RANKFOLD_BATCH_SOURCES)
+  include(cmake/Batches.cmake)
+endif()
 include(cmake/Install.cmake)
+if(RANKFOLD_BUILD_PYTHON)
+  include(cmake/Wheel.cmake)
+endif()

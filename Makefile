@@ -3,20 +3,25 @@
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 BIN := build/release/bin
+VENV := build/venv
+FRAMEWORKS_VENV := build/frameworks
 PEERS_VENV := build/peers
+WHEEL := build/dist/rankfold-*.whl
 FUZZ_SECONDS ?= 60
 FUZZ_SEED ?= 0
 DEMO_SIZES := 8,64,1K,8K,64K,256K,1M,4M,16M,64M
 
-# $(call build_release,TESTS,BENCHMARKS), each ON or OFF.
+# $(call build_release,TESTS,BENCHMARKS), each ON or OFF. The Python package is built with the tests.
 define build_release
 cmake --preset release --log-level=WARNING \
-  -DRANKFOLD_BUILD_TESTS=$(1) -DRANKFOLD_BUILD_BENCHMARKS=$(2) $(CMAKE_ARGS)
+  -DRANKFOLD_BUILD_TESTS=$(1) -DRANKFOLD_BUILD_BENCHMARKS=$(2) -DRANKFOLD_BUILD_PYTHON=$(1) \
+  $(if $(filter ON,$(1)),-DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python") $(CMAKE_ARGS)
 cmake --build --preset release -j $(JOBS)
 endef
 
 .PHONY: all demo test conformance fuzz benchmarks bench bench-collectives bench-network \
-        bench-indexed install lint format sanitize asan tsan clean help
+        bench-indexed install venv frameworks-venv wheel test-wheel test-frameworks lint format \
+        sanitize asan tsan asan-build tsan-build clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
 
@@ -28,12 +33,19 @@ demo: all ## All-reduce and all-gather on 4 ranks, from 8 B to 64 MiB, checked a
 	$(BIN)/rankfold bench all_reduce -n 4 -c -d f32 --sizes $(DEMO_SIZES)
 	$(BIN)/rankfold bench all_gather -n 4 -c -d bf16 --sizes $(DEMO_SIZES)
 
-test: ## Build and run the tests; CTEST_ARGS='-R Launcher' picks some
+test: venv ## Build and run the tests; CTEST_ARGS='-R Launcher' picks some
 	@scripts/install-packages build test
 	$(call build_release,ON,OFF)
 	ctest --preset release -j $(JOBS) $(CTEST_ARGS)
 
-conformance: ## Run the whole API suite over every other transport and mixture, or over WIRINGS
+test-frameworks: wheel $(if $(FRAMEWORKS_PYTHON),,frameworks-venv) ## Test with PyTorch and JAX
+	scripts/test-frameworks $(or $(FRAMEWORKS_PYTHON),$(FRAMEWORKS_VENV)/bin/python) $(WHEEL) \
+	  tests/frameworks $(PYTEST_ARGS)
+
+test-wheel: wheel ## Test the wheel in a clean environment, and the other ways to install
+	timeout --foreground 600 bash tests/install/wheel_test.sh $(VENV)/bin/python $(WHEEL) build/release
+
+conformance: venv ## Run the whole API suite over every other transport and mixture, or over WIRINGS
 	@scripts/install-packages build test
 	$(call build_release,ON,OFF)
 	for wiring in $(or $(WIRINGS),$$(cat build/release/wirings.txt)); do \
@@ -64,7 +76,7 @@ bench-network: benchmarks ## Compare all_reduce with MPI over TCP: on loopback, 
 
 bench-indexed: all ## Compare with PyTorch, ONNX Runtime, NumPy and JAX; see INDEXED_ARGS=--help
 ifndef PEERS_PYTHON
-	@scripts/install-packages peers
+	@scripts/install-packages python
 	@scripts/make-venv $(PEERS_VENV) bench/requirements.txt
 endif
 	$(or $(PEERS_PYTHON),$(PEERS_VENV)/bin/python) bench/compare_indexed.py \
@@ -73,22 +85,38 @@ endif
 install: all ## Install under PREFIX (default /usr/local)
 	@scripts/install-tree build/release "$(PREFIX)"
 
-lint: ## Check the format and lint C++, Python and shell; FILES='a.cpp b.py' picks some
+wheel: venv ## Build the Python package's wheel in build/dist
+	@scripts/install-packages build
+	rm -f $(WHEEL)
+	CMAKE_ARGS='$(CMAKE_ARGS)' CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/bin/python -m pip wheel \
+	  --quiet --no-deps --no-build-isolation -Cbuild-dir=build/release --wheel-dir build/dist .
+
+venv:
+	@scripts/install-packages python
+	@scripts/make-venv $(VENV) scripts/requirements.txt
+
+frameworks-venv:
+	@scripts/install-packages python
+	@scripts/make-venv $(FRAMEWORKS_VENV) scripts/frameworks-requirements.txt
+
+lint: venv ## Check the format and lint C++, Python and shell; FILES='a.cpp b.py' picks some
 	@scripts/install-packages build test bench lint
 	cmake --preset lint --log-level=WARNING
 	scripts/lint check $(FILES)
 
-format: ## Format C++ and Python in place; FILES picks some
+format: venv ## Format C++ and Python in place; FILES picks some
 	@scripts/install-packages lint
 	scripts/lint format $(FILES)
 
 sanitize: asan tsan ## Run the tests under ASan and UBSan, then under TSan
 
-asan tsan: ## Run one half of that
-	@scripts/install-packages build test clang
-	cmake --preset $@ --log-level=WARNING $(CMAKE_ARGS)
-	cmake --build --preset $@ -j $(JOBS)
+asan tsan: %: %-build ## Run one half of that
 	ctest --preset $@ -j $(JOBS) $(CTEST_ARGS)
+
+asan-build tsan-build: %-build:
+	@scripts/install-packages build test clang
+	cmake --preset $* --log-level=WARNING $(CMAKE_ARGS)
+	cmake --build --preset $* -j $(JOBS)
 
 clean: ## Remove build/
 	rm -rf build

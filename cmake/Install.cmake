@@ -4,6 +4,8 @@ include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(rankfold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+# A wheel has the libraries that this one needs beside it.
+set_target_properties(rankfold PROPERTIES INSTALL_RPATH "$ORIGIN")
 install(TARGETS rankfold_cli)
 install(TARGETS rankfold EXPORT rankfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(TARGET rankfold_ucx)

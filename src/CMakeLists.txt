@@ -1,5 +1,4 @@
-# Reading these is a quarter of the time that a file takes. The lint preset does without, and so
-# still finds a missing include.
+# Reading these is a quarter of the time that a file takes. The lint preset does without.
 file(CONFIGURE OUTPUT layer_header.cpp CONTENT "")
 add_library(layer_header OBJECT ${CMAKE_CURRENT_BINARY_DIR}/layer_header.cpp)
 target_link_libraries(layer_header PRIVATE fmt::fmt)

@@ -74,6 +74,9 @@ add_subdirectory(launchers)
 add_subdirectory(bench)
 add_subdirectory(cpp)
 add_subdirectory(install)
+if(RANKFOLD_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 # `make fuzz` builds these with clang. They are named here only for the linter.
 file(GLOB fuzz_sources fuzz/*.cpp)

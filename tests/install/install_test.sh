@@ -3,19 +3,13 @@
 # Usage: CC=cc install_test.sh SOURCE_DIR BUILD_DIR VERSION
 set -euo pipefail
 source_dir=$1 build_dir=$2 version=$3
+# shellcheck source=tests/install/expect.sh
+source "$source_dir/tests/install/expect.sh"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 unset LD_LIBRARY_PATH DESTDIR "${!RANKFOLD_@}"
-
-# expect WHAT PATTERN ACTUAL
-expect() {
-  # shellcheck disable=SC2053 # The pattern is meant to match as one.
-  [[ $3 == $2 ]] && return
-  printf '%s is wrong.\nExpected: %s\nActual:   %s\n' "$@" >&2
-  exit 1
-}
 
 # An install as root leaves a manifest that nobody else can overwrite.
 rm -f "$build_dir/install_manifest.txt"
