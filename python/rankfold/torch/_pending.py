@@ -1,0 +1,103 @@
+"""Calls under way: a rankfold.Request, or something else that behaves like one."""
+
+import concurrent.futures
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import rankfold
+
+
+class Pending(Protocol):
+    def wait(self, timeout: float | None = None) -> object: ...
+    def done(self) -> bool: ...
+    def add_done_callback(self, callback: Callable[[Any], object]) -> None: ...
+
+
+class Ended:
+    """A call that ended before there was a request for it."""
+
+    def __init__(self, error: rankfold.Error | None = None) -> None:
+        self._error = error
+
+    def wait(self, timeout: float | None = None) -> None:
+        if self._error is not None:
+            raise self._error
+
+    def done(self) -> bool:
+        return True
+
+    def add_done_callback(self, callback: Callable[[Any], object]) -> None:
+        callback(self)
+
+
+class Several:
+    """Ends when all its parts have."""
+
+    def __init__(self, parts: Sequence[Pending]) -> None:
+        self._parts = parts
+
+    def wait(self, timeout: float | None = None) -> None:
+        deadline = None if timeout is None else time.monotonic() + timeout
+        for part in self._parts:
+            part.wait(None if deadline is None else max(deadline - time.monotonic(), 1e-6))
+
+    def done(self) -> bool:
+        return all(part.done() for part in self._parts)
+
+    def add_done_callback(self, callback: Callable[[Any], object]) -> None:
+        # The last part tends to end last, so one callback is usually enough.
+        for part in reversed(self._parts):
+            if not part.done():
+                part.add_done_callback(lambda _: self.add_done_callback(callback))
+                return
+        callback(self)
+
+
+class Task:
+    """A call whose steps depend on what arrives, run on a thread of its own.
+
+    So are its callbacks, which can therefore wait for any other call.
+    """
+
+    def __init__(self, steps: Callable[[], object]) -> None:
+        self._future: concurrent.futures.Future[object] = concurrent.futures.Future()
+        _TaskThread(target=self._run, args=(steps,), name="rankfold-torch", daemon=True).start()
+
+    def _run(self, steps: Callable[[], object]) -> None:
+        try:
+            result = steps()
+        except Exception as error:
+            self._future.set_exception(error)
+        else:
+            self._future.set_result(result)
+
+    def join(self) -> None:
+        """Waits for the end, be it good or bad."""
+        self._future.exception()
+
+    def wait(self, timeout: float | None = None) -> object:
+        try:
+            self._future.exception(timeout)
+        except concurrent.futures.TimeoutError:
+            raise rankfold.TimeoutError(f"the call has not ended after {timeout:g} s") from None
+        return self._future.result()
+
+    def done(self) -> bool:
+        return self._future.done()
+
+    def add_done_callback(self, callback: Callable[[Any], object]) -> None:
+        self._future.add_done_callback(callback)
+
+
+class _TaskThread(threading.Thread):
+    pass
+
+
+def join_tasks() -> None:
+    """Tasks end promptly once their groups are closed, unless a user's callback holds one up."""
+    deadline = time.monotonic() + 5
+    for thread in threading.enumerate():
+        if isinstance(thread, _TaskThread) and thread.is_alive():
+            thread.join(max(deadline - time.monotonic(), 0))
