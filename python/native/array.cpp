@@ -1,5 +1,7 @@
 #include "array.hpp"
 
+#include <sys/mman.h>
+
 #include "arguments.hpp"
 #include "dlpack.hpp"
 
@@ -45,6 +47,18 @@ nb::object to_tuple(std::span<const int64_t> sizes) {
     PyTuple_SetItem(tuple.ptr(), dim, nb::int_(sizes[dim]).release().ptr());
   }
   return tuple;
+}
+
+// A large new tensor is fresh pages, which take longer to fault in one by one than to fill.
+Array with_huge_pages(Array fresh) {
+  constexpr size_t kHugePageBytes = size_t{2} << 20U;
+  const View& view = fresh.view();
+  if (view.bytes() >= 2 * kHugePageBytes) {
+    const size_t head = -reinterpret_cast<uintptr_t>(view.data) % kHugePageBytes;
+    madvise(view.data + head, (view.bytes() - head) / kHugePageBytes * kHugePageBytes,
+            MADV_HUGEPAGE);
+  }
+  return fresh;
 }
 
 }  // namespace
@@ -193,9 +207,10 @@ void Array::set_ndim(int ndim) {
 Array Array::make_result(std::span<const int64_t> shape, rf_dtype dtype) const {
   const nb::object sizes = to_tuple(shape);
   if (!source_.is_valid() && dtype == 0) {
-    return output(numpy_dtype_.is_valid() ? known.numpy_empty(sizes, numpy_dtype_)
-                                          : object_.attr(known.new_empty)(sizes),
-                  "the result");
+    // NumPy asks for huge pages by itself.
+    if (numpy_dtype_.is_valid())
+      return output(known.numpy_empty(sizes, numpy_dtype_), "the result");
+    return with_huge_pages(output(object_.attr(known.new_empty)(sizes), "the result"));
   }
   const nb::object own_type = numpy_dtype_.is_valid() ? numpy_dtype_ : nb::cast(view_.dtype);
   Array result =
