@@ -135,11 +135,13 @@ struct Batch {
 };
 
 struct Case {
-  Case(uint64_t seed, int ranks, bool heavy) : dice(seed), is_heavy(heavy) {
-    dtype = static_cast<rf_dtype>(dice.one_in(2) ? RF_F16 + dice.below(9) : 1 + dice.below(26));
-    reduction =
-        static_cast<rf_reduction>(dtype >= RF_BYTE ? 0 : dice.below(is_complex(dtype) ? 3 : 5));
-    relaxed = dice.one_in(3);
+  Case(uint64_t seed, int ranks, bool heavy)
+      : dice(seed),
+        is_heavy(heavy),
+        dtype(static_cast<rf_dtype>(dice.one_in(2) ? RF_F16 + dice.below(9) : 1 + dice.below(26))),
+        reduction(static_cast<rf_reduction>(
+            dtype >= RF_BYTE ? 0 : dice.below(is_complex(dtype) ? 3 : 5))),
+        relaxed(dice.one_in(3)) {
     for (int64_t dims = dice.below(3); dims > 0; --dims) row_shape.push_back(1 + dice.below(4));
     const auto width = static_cast<int64_t>(rf_dtype_size(dtype));
     if (is_heavy) {
@@ -256,9 +258,9 @@ struct Case {
 
   Dice dice;
   bool is_heavy;  // Enough traffic for ranks to read each other's packs in place.
-  rf_dtype dtype = 0;
-  rf_reduction reduction = 0;
-  bool relaxed = false;
+  rf_dtype dtype;
+  rf_reduction reduction;
+  bool relaxed;
   Sizes row_shape;
   int64_t row_bytes = 0;
   rf_sharding sharding = 0;
