@@ -40,7 +40,7 @@ for binary in "$package"/{_native.*.so,bin/rankfold,lib/*}; do
   [[ $binary != *librankfold_ucx.so ]] || continue
   foreign=$(ldd "$binary" | tr -d '\t' | grep -Ev "$runtime" | grep -Fv "=> $package/" || true)
   expect "what $binary takes from the system" "" "$foreign"
-  paths=$(readelf --dynamic "$binary" | grep -E 'R(UN)?PATH.*[[:]/' || true)
+  paths=$(readelf --dynamic "$binary" | grep -E 'R(UN)?PATH.*(\[|:)/' || true)
   expect "the absolute run paths of $binary" "" "$paths"
 done
 
