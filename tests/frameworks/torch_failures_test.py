@@ -29,6 +29,15 @@ def assert_fails(cause, ranks, call, *arguments, match=None, **keywords):
     return caught.value
 
 
+def assert_future_fails(cause, ranks, future, match):
+    for get in (future.wait, future.value):
+        if torch.__version__ >= (2, 16):
+            assert_fails(cause, ranks, get, match=match)
+        else:
+            with pytest.raises(RuntimeError, match=f"DistBackendError: .*{match}"):
+                get()
+
+
 @on_ranks(2)
 def test_a_mismatch(rank):
     x = torch.ones(4 + 2 * rank)
@@ -38,7 +47,7 @@ def test_a_mismatch(rank):
     # A later call gives the same error, and a non-blocking one gives it to its Work.
     assert_fails(rankfold.MismatchError, [0, 1], dist.barrier)
     work = dist.barrier(async_op=True)
-    assert_fails(rankfold.MismatchError, [0, 1], work.get_future().wait)
+    assert_future_fails(rankfold.MismatchError, [0, 1], work.get_future(), "count=6")
     assert_fails(rankfold.MismatchError, [0, 1], dist.recv, x, 1 - rank)
 
 
@@ -60,8 +69,7 @@ def test_a_lost_rank_reaches_every_kind_of_wait(rank):
     chained = futures[0].then(lambda done: done.value())
     signals.give(str(rank))
     for work, future in zip(works, futures, strict=True):
-        assert_fails(rankfold.PeerLostError, [2], future.wait)
-        assert_fails(rankfold.PeerLostError, [2], future.value)
+        assert_future_fails(rankfold.PeerLostError, [2], future, "rank 2")
         assert_fails(rankfold.PeerLostError, [2], work.wait)
         assert work.is_completed()
     with pytest.raises(RuntimeError, match="rank 2"):

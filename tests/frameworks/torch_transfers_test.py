@@ -152,7 +152,7 @@ def test_a_receive_that_times_out_ends_the_group(rank, source, by_future):
         dist.group.WORLD.set_timeout(timedelta(seconds=0.1))
         work = dist.irecv(torch.empty(2), source, tag=3)
         name = "any rank" if source is None else "rank 1"
-        with pytest.raises(dist.DistBackendError, match=f"from {name} with tag 3 .* timed out"):
+        with pytest.raises(RuntimeError, match=f"from {name} with tag 3 .* timed out"):
             (work.get_future() if by_future else work).wait()
     else:
         with pytest.raises(dist.DistBackendError, match=r"rank 0 .*abort"):

@@ -1,6 +1,5 @@
 """Calls under way: a rankfold.Request, or something else that behaves like one."""
 
-import concurrent.futures
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -41,7 +40,7 @@ class Several:
     def wait(self, timeout: float | None = None) -> None:
         deadline = None if timeout is None else time.monotonic() + timeout
         for part in self._parts:
-            part.wait(None if deadline is None else max(deadline - time.monotonic(), 1e-6))
+            part.wait(None if deadline is None else max(deadline - time.monotonic(), 0))
 
     def done(self) -> bool:
         return all(part.done() for part in self._parts)
@@ -61,34 +60,42 @@ class Task:
     So are its callbacks, which can therefore wait for any other call.
     """
 
-    def __init__(self, steps: Callable[[], object]) -> None:
-        self._future: concurrent.futures.Future[object] = concurrent.futures.Future()
-        _TaskThread(target=self._run, args=(steps,), name="rankfold-torch", daemon=True).start()
+    def __init__(self, steps: Callable[[], None]) -> None:
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+        self._error: Exception | None = None
+        self._callbacks: list[Callable[[Any], object]] = []
+        _TaskThread(target=self._run, args=(steps,), name="rankfold-task", daemon=True).start()
 
-    def _run(self, steps: Callable[[], object]) -> None:
+    def _run(self, steps: Callable[[], None]) -> None:
         try:
-            result = steps()
+            steps()
         except Exception as error:
-            self._future.set_exception(error)
-        else:
-            self._future.set_result(result)
+            self._error = error
+        with self._lock:
+            self._ended.set()
+        while self._callbacks:
+            self._callbacks.pop(0)(self)
 
     def join(self) -> None:
         """Waits for the end, be it good or bad."""
-        self._future.exception()
+        self._ended.wait()
 
-    def wait(self, timeout: float | None = None) -> object:
-        try:
-            self._future.exception(timeout)
-        except concurrent.futures.TimeoutError:
-            raise rankfold.TimeoutError(f"the call has not ended after {timeout:g} s") from None
-        return self._future.result()
+    def wait(self, timeout: float | None = None) -> None:
+        if not self._ended.wait(timeout):
+            raise rankfold.TimeoutError(f"the call has not ended after {timeout} s")
+        if self._error is not None:
+            raise self._error
 
     def done(self) -> bool:
-        return self._future.done()
+        return self._ended.is_set()
 
     def add_done_callback(self, callback: Callable[[Any], object]) -> None:
-        self._future.add_done_callback(callback)
+        with self._lock:
+            if not self.done():
+                self._callbacks.append(callback)
+                return
+        callback(self)
 
 
 class _TaskThread(threading.Thread):
