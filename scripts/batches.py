@@ -36,7 +36,7 @@ class Batch:
     @classmethod
     def of(cls, file: Path) -> "Batch":
         text = file.read_text()
-        private = set()
+        private: set[str] = set()
         for body in ANONYMOUS_NAMESPACE.findall(text):
             code = COMMENT_OR_LITERAL.sub("", body)
             private.update(TYPE.findall(code), VALUE.findall(code))

@@ -50,7 +50,7 @@ def empty(shape: Shape, dtype: Any) -> Array:
 def checksum(arrays: Sequence[Array]) -> int:
     total = 0
     for array in arrays:
-        total = zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8), total)
+        total = zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, total)
     return total
 
 
@@ -82,6 +82,7 @@ class Data:
     def _values(self, shape: Shape) -> Array:
         dtype = DTYPES[self.case.datatype]
         length = min(PERIOD, math.prod(shape))
+        period: Array
         if self.case.reduction == "add":
             period = self._random.integers(-4, 5, length)
         else:
