@@ -9,8 +9,8 @@ namespace rf::sharded {
 class Mover {
  public:
   Mover() = default;
-  Mover(int threads, ops::ParallelFor parallel_for)
-      : machine_{.threads = threads}, parallel_for_(parallel_for) {}
+  Mover(const ops::Machine& machine, ops::ParallelFor parallel_for)
+      : machine_(machine), parallel_for_(parallel_for) {}
 
   // Dense rows at out = from[indices], all of which are inside.
   void take(const View& from, const View& indices, std::byte* out) const;

@@ -110,12 +110,13 @@ Request read_request(const Arguments& arguments, const Setting& setting) {
   if (*options.variant != '\0') throw_invalid("options.variant is not for sharded tables");
   const bool gathers = arguments.action == Action::kGather;
   const char* const batch_name = gathers ? "out" : "src";
+  ops::Machine machine = setting.machine;
+  if (options.threads != 0) machine.threads = options.threads;
   Request request{.shard = read_view(arguments.shard, "shard"),
                   .indices = read_view(arguments.indices, "indices"),
                   .batch = read_view(arguments.batch, batch_name),
                   .terms = {},
-                  .mover = {options.threads != 0 ? options.threads : setting.threads,
-                            {options.parallel_for, options.parallel_for_context}}};
+                  .mover = {machine, {options.parallel_for, options.parallel_for_context}}};
   check_shapes(request, setting.local_rows, batch_name);
   request.rule = read_rule(request, arguments.reduction, options, setting.rows);
   const Named shard{request.shard, "shard"};

@@ -22,7 +22,7 @@ struct Setting {
   uint64_t table;
   int64_t rows;
   int64_t local_rows;
-  int threads;  // Unless the call or RANKFOLD_THREADS says otherwise.
+  ops::Machine machine;  // Its share. A call or RANKFOLD_THREADS may override the threads.
 };
 
 struct Request {

@@ -14,13 +14,18 @@ constexpr double kHeavyBytes = 256 * kKiB;
 // Memory is saturated long before this.
 constexpr int kMostThreads = 32;
 
-// An equal share of the cores that the ranks on this machine have together.
-int share_of_threads(const comm::Communicator& comm) {
+// An equal share of the cores and the last cache that the ranks on this machine have together.
+ops::Machine share_of_machine(const comm::Communicator& comm) {
   const auto& mesh = comm.established().mesh;
   const int cores =
       mesh ? mesh->directory().seats[comm.rank()].machine_cores : comm.routes().topology().cores;
   const int share = comm.size() == 1 ? kMostThreads : cores / comm.routes().machine_ranks();
-  return std::clamp(share, 1, std::min(os::usable_processors(), kMostThreads));
+  ops::Machine machine{.threads =
+                           std::clamp(share, 1, std::min(os::usable_processors(), kMostThreads))};
+  CacheSizes& caches = machine.caches;
+  caches.last_level =
+      std::max(caches.last_level / comm.routes().machine_ranks(), 4 * caches.second_level);
+  return machine;
 }
 
 }  // namespace
@@ -87,7 +92,7 @@ void Table::create(int64_t local_rows, const rf_sharded_table_options* options,
     } catch (const Error& error) {
       throw Refusal(error);
     }
-    setting_ = {static_cast<uint64_t>(heard[0].most), rows(), local_rows, share_of_threads(comm_)};
+    setting_ = {static_cast<uint64_t>(heard[0].most), rows(), local_rows, share_of_machine(comm_)};
   });
 }
 
@@ -121,7 +126,7 @@ void Table::read(const Arguments& arguments, std::span<Note> notes) {
     line = packed.flattened(indices.layout.ndim());
   }
   kernels::ResolveIndices* const resolve =
-      ops::Planner(ops::Machine())
+      ops::Planner(setting_.machine)
           .kernel(kernels::kResolveIndices,
                   {.index_dtype = static_cast<uint8_t>(rule.dtype), .offset_bits = 64});
   if (!resolve(rule, line->data, line->layout.strides[0], count, rows_.data()) &&
@@ -163,7 +168,7 @@ Table::Load Table::count_lists(std::span<const Note> heard) {
 std::span<const int64_t> Table::swap_lists() {
   const std::span lists = courier_.swap_lists(route_, asked_);
   kernels::CheckIndices* const check =
-      ops::Planner(ops::Machine()).kernel(kernels::kCheckIndices, {.index_dtype = RF_I64});
+      ops::Planner(setting_.machine).kernel(kernels::kCheckIndices, {.index_dtype = RF_I64});
   const kernels::IndexRule rule{RF_I64, RF_INDEX_ERROR, false, setting_.local_rows};
   for (int rank = 0; rank < comm_.size(); ++rank) {
     const std::span list = part_of(lists, asked_[rank]);

@@ -255,16 +255,19 @@ TEST_P(Sharded, RowsBeyondThirtyTwoBitsAreFound) {
   });
 }
 
-// What rank 0 moves in all_to_all_v, when both ranks make the call. Nothing is read in place.
-size_t traffic_of(const std::function<rf_status(Numbered&)>& call) {
+// What rank 0 moves in all_to_all_v, when both ranks make the call.
+size_t traffic_of(const std::function<rf_status(Numbered&)>& call, const char* protocol = "simple",
+                  bool is_shared = false) {
   const ScopedVariable variable("RANKFOLD_STATS", "1");
   testing::internal::CaptureStderr();
-  run_ranks(2, with_settings(nullptr, "simple"), [&](Rank& self) {
-    Numbered table(self, 4, 64);
+  run_ranks(2, with_settings(nullptr, protocol), [&](Rank& self) {
+    Numbered table(self, 4, 64, is_shared);
     expect_ok(call(table));
   });
   const std::string text = testing::internal::GetCapturedStderr();
-  std::istringstream row(text.substr(text.find("all_to_all_v", text.find("rank 0: statistics"))));
+  const size_t start = text.find("rank 0: statistics");
+  EXPECT_NE(start, std::string::npos);
+  std::istringstream row(text.substr(std::min(text.find("all_to_all_v", start), text.size())));
   std::string name;
   size_t calls = 0;
   size_t bytes = 0;
@@ -296,6 +299,15 @@ TEST_P(Sharded, EachDistinctRowTravelsOnceAndOwnRowsNever) {
   EXPECT_EQ(
       traffic_of([&](Numbered& table) { return table.scatter(indices, RF_REDUCE_ADD, &relaxed); }),
       2 * kOnce);
+}
+
+TEST_P(Sharded, RanksOfOneHostReadLargePacksAndSharedShardsInPlace) {
+  if (wiring().uses_network()) GTEST_SKIP() << "ranks are on different hosts";
+  Sizes indices(1000, 0);
+  indices.resize(2000, 4);
+  EXPECT_EQ(traffic_of([&](Numbered& table) { return table.scatter(indices); }, "auto"),
+            1000 * sizeof(int64_t));
+  EXPECT_EQ(traffic_of([&](Numbered& table) { return table.gather(indices); }, "auto", true), 0);
 }
 
 TEST_P(Sharded, OneHandleServesLargeAndSmallCallsInTurn) {
