@@ -20,8 +20,8 @@ cmake --build --preset release -j $(JOBS)
 endef
 
 .PHONY: all demo test conformance fuzz benchmarks bench bench-collectives bench-network \
-        bench-indexed install venv frameworks-venv wheel test-wheel test-frameworks lint format \
-        sanitize asan tsan asan-build tsan-build clean help
+        bench-indexed bench-torch install venv frameworks-venv wheel test-wheel test-frameworks \
+        lint format sanitize asan tsan asan-build tsan-build clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
 
@@ -65,7 +65,7 @@ benchmarks: ## Build the benchmarks without running them
 	@scripts/install-packages build bench
 	$(call build_release,OFF,ON)
 
-bench: bench-collectives bench-network bench-indexed ## Run all three comparisons
+bench: bench-collectives bench-network bench-indexed bench-torch ## Run all the comparisons
 
 bench-collectives: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--help lists the choices
 	python3 bench/compare.py --build-dir build/release $(BENCH_ARGS)
@@ -81,6 +81,10 @@ ifndef PEERS_PYTHON
 endif
 	$(or $(PEERS_PYTHON),$(PEERS_VENV)/bin/python) bench/compare_indexed.py \
 	  --build-dir build/release $(INDEXED_ARGS)
+
+bench-torch: wheel frameworks-venv ## Compare with Gloo through torch.distributed; see TORCH_ARGS=--help
+	scripts/uv pip install --python $(FRAMEWORKS_VENV)/bin/python --no-deps --reinstall $(WHEEL)
+	$(FRAMEWORKS_VENV)/bin/python bench/compare_torch.py $(TORCH_ARGS)
 
 install: all ## Install under PREFIX (default /usr/local)
 	@scripts/install-tree build/release "$(PREFIX)"
