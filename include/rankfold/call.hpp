@@ -59,8 +59,7 @@ class Call {
   template <typename... Arguments>
   void run(Arguments... arguments) {
     check(launch(
-              [&](const rf_call_options* given) { return function_(comm(), arguments..., given); }),
-          comm());
+        [&](const rf_call_options* given) { return function_(comm(), arguments..., given); }));
   }
 
   // For a collective whose ranges each hold some number of equal blocks.
@@ -79,7 +78,7 @@ class Call {
 
   template <typename Invoke>
   rf_status launch(Invoke invoke) {
-    return Launcher::launch(options_, c_options_, handle_, invoke);
+    return Launcher::launch(options_, c_options_, invoke);
   }
 
   template <typename Parameter>
@@ -97,7 +96,7 @@ class Call {
     const rf_status status = launch([&](const rf_call_options* given) {
       return function_(comm(), zero_or<Parameters>(given)...);
     });
-    if (status != RF_ERROR_INVALID_ARGUMENT || comm() == nullptr) check(status, comm());
+    if (status != RF_ERROR_INVALID_ARGUMENT || comm() == nullptr) check(status);
     throw Error(Status::kInvalidArgument, name_ + (": " + problem));
   }
 

@@ -30,7 +30,7 @@ using UniqueId = rf_unique_id;
 [[nodiscard]] inline UniqueId make_unique_id(const std::string& network_interface = {}) {
   const rf_unique_id_options options{sizeof(options), detail::unless_empty(network_interface)};
   UniqueId id{};
-  detail::check(rf_get_unique_id(&options, &id), nullptr);
+  detail::check(rf_get_unique_id(&options, &id));
   return id;
 }
 
@@ -100,7 +100,7 @@ class Communicator {
   // Where a rank is: `comm.split(comm.rank_info(comm.rank()).host)` gives the ranks of this host.
   [[nodiscard]] RankInfo rank_info(int of_rank) const {
     RankInfo info{};
-    detail::check(rf_comm_get_rank_info(get(), of_rank, &info), nullptr);
+    detail::check(rf_comm_get_rank_info(get(), of_rank, &info));
     return info;
   }
 
@@ -111,7 +111,7 @@ class Communicator {
   void abort() noexcept { rf_comm_abort(get()); }
 
   // Reports what is mismatched or undelivered, which the destructor cannot. No call may follow.
-  void finalize() { detail::check(rf_comm_finalize(get()), get()); }
+  void finalize() { detail::check(rf_comm_finalize(get())); }
 
   // ---- Reductions. Each has a second form that works in place on one range. ----
 
@@ -366,6 +366,13 @@ class Communicator {
              std::ranges::size(recv), source, detail::dtype_of<Recv>());
   }
 
+  // Whether a send from peer with this tag awaits its receive. Never waits.
+  [[nodiscard]] bool probe(int peer, int tag = 0) {
+    int found = 0;
+    detail::check(rf_probe(get(), peer, tag, &found));
+    return found != 0;
+  }
+
  private:
   template <typename... Parameters>
   [[nodiscard]] detail::Call<Parameters...> call(const char* name,
@@ -413,7 +420,7 @@ class Communicator {
     if (options.on_wait) on_wait = std::make_shared<std::function<bool()>>(options.on_wait);
     Group::keep_until_end(made.handle_);
     const rf_comm_options c_options = detail::to_c(options, on_wait.get());
-    detail::check(create_comm(&c_options, &made.handle_->comm), get());
+    detail::check(create_comm(&c_options, &made.handle_->comm));
     return made;
   }
 

@@ -49,28 +49,29 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
+inline Error to_error(const rf_error_info& info) {
+  return {static_cast<Status>(info.status),
+          info.message,
+          {info.ranks, info.ranks + info.rank_count},
+          info.call};
+}
+
 inline std::optional<Error> error_of(const rf_comm* comm) {
   rf_error_info info{};
   if (comm == nullptr || rf_comm_get_error(comm, &info) != RF_OK || info.status == RF_OK) return {};
-  return Error(static_cast<Status>(info.status), info.message,
-               {info.ranks, info.ranks + info.rank_count}, info.call);
+  return to_error(info);
 }
 
-[[noreturn]] inline void throw_last_error(Status status, const rf_comm* comm) {
-  rf_error_info last{};
-  rf_get_last_error(&last);
-  const std::string message = last.message;
-  if (last.rank_count != 0) {
-    throw Error(status, message, {last.ranks, last.ranks + last.rank_count}, last.call);
-  }
-  // The communicator's ranks and call belong to this failure only if it is the one that ended it.
-  const std::optional<Error> fatal = error_of(comm);
-  if (!fatal || fatal->status() != status) throw Error(status, message);
-  throw Error(status, message, fatal->ranks(), fatal->call());
+inline Error last_error() {
+  rf_error_info info{};
+  rf_get_last_error(&info);
+  return to_error(info);
 }
 
-inline void check(rf_status status, const rf_comm* comm) {
-  if (status != RF_OK) throw_last_error(static_cast<Status>(status), comm);
+[[noreturn]] inline void throw_last_error() { throw last_error(); }
+
+inline void check(rf_status status) {
+  if (status != RF_OK) throw_last_error();
 }
 
 }  // namespace detail

@@ -23,7 +23,7 @@ class Communicator;
 class Group {
  public:
   Group() {
-    detail::check(rf_group_start(), nullptr);
+    detail::check(rf_group_start());
     if (outermost() == nullptr) outermost() = this;
   }
   Group(const Group&) = delete;
@@ -33,13 +33,13 @@ class Group {
   ~Group() noexcept(false) {
     if (!open_) return;
     const rf_status status = close({});
-    if (std::uncaught_exceptions() == exceptions_) detail::check(status, nullptr);
+    if (std::uncaught_exceptions() == exceptions_) detail::check(status);
   }
 
   // Waits for the calls, unless they or options ask otherwise. Only the outermost takes options.
   void end(const GroupOptions& options = {}) {
     if (!open_) throw Error(Status::kInvalidArgument, "end: this group has already ended");
-    detail::check(close(options), nullptr);
+    detail::check(close(options));
   }
 
  private:
@@ -59,7 +59,7 @@ class Group {
     rf_group_options c_options{};
     c_options.struct_size = sizeof(c_options);
     const rf_status status =
-        detail::Launcher::launch(options, c_options, nullptr, [&](const rf_group_options* given) {
+        detail::Launcher::launch(options, c_options, [&](const rf_group_options* given) {
           open_ = false;
           if (outermost() == this) outermost() = nullptr;
           return rf_group_end(given);

@@ -41,7 +41,7 @@ Scalar c_argument(Scalar value) {
 
 template <typename Function, typename... Arguments>
 void call_c(Function function, const Arguments&... arguments) {
-  check(function(c_argument(arguments)...), nullptr);
+  check(function(c_argument(arguments)...));
 }
 
 template <typename Function, typename... Arguments>
@@ -168,7 +168,7 @@ class TensorPlan {
   void run(const TensorData& data) const {
     const rf_tensor_data c_data{sizeof(rf_tensor_data), data.x,   data.indices,
                                 data.updates,           data.out, data.argmax};
-    detail::check(rf_tensor_plan_run(plan_.get(), &c_data), nullptr);
+    detail::check(rf_tensor_plan_run(plan_.get(), &c_data));
   }
 
   [[nodiscard]] std::string_view variant() const noexcept {

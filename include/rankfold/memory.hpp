@@ -26,7 +26,7 @@ struct SharedAllocator {
     static_assert(alignof(T) <= 64, "rf_mem_alloc aligns to 64 bytes");
     if (count > SIZE_MAX / sizeof(T)) throw std::bad_array_new_length();
     void* memory = nullptr;
-    detail::check(rf_mem_alloc(count * sizeof(T), nullptr, &memory), nullptr);
+    detail::check(rf_mem_alloc(count * sizeof(T), nullptr, &memory));
     return static_cast<T*>(memory);
   }
 

@@ -233,6 +233,9 @@ typedef struct rf_store {
   int (*get)(void* context, const char* key, void* value, size_t capacity, size_t* out_bytes);
 } rf_store;
 
+/* Sets block r of recv to rank r's send, each of that many bytes. Non-zero means that it failed. */
+typedef int (*rf_all_gather_function)(void* context, const void* send, void* recv, size_t bytes);
+
 /* Makes an id for rf_comm_create. One process makes it and hands it to all ranks. */
 RF_API rf_status rf_get_unique_id(const rf_unique_id_options* options, rf_unique_id* out_id);
 
@@ -250,6 +253,12 @@ RF_API rf_status rf_comm_create_from_env(const rf_comm_options* options, rf_comm
  * secret passes through the store, unless RANKFOLD_SECRET is set. */
 RF_API rf_status rf_comm_create_from_store(const rf_store* store, int rank, int size,
                                            const rf_comm_options* options, rf_comm** out_comm);
+
+/* The same through an all-gather of the caller's, which is called a few times. A rank whose
+ * creation fails makes no further such call, although the others may. */
+RF_API rf_status rf_comm_create_from_all_gather(rf_all_gather_function all_gather, void* context,
+                                                int rank, int size, const rf_comm_options* options,
+                                                rf_comm** out_comm);
 
 /* A collective. Ranks that pass the same color get one new communicator, in which they are ordered
  * by key and then by their rank in comm. A negative color gets NULL. The defaults of options are

@@ -9,7 +9,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <rankfold/comm_handle.hpp>
 #include <rankfold/error.hpp>
 #include <utility>
 
@@ -51,7 +50,7 @@ class Completion {
   static void end_run(void* context, rf_status status) noexcept {
     const Share completion(static_cast<Completion*>(context));
     std::optional<Error> error;
-    if (status != RF_OK) error.emplace(static_cast<Status>(status), rf_last_error());
+    if (status != RF_OK) error = last_error();
     completion->function_(error);
   }
 
@@ -78,16 +77,17 @@ class Request {
   // Whether it has ended. Both throw if it failed.
   [[nodiscard]] bool test() {
     int done = 1;
-    if (request_) check(rf_request_test(get(), &done));
+    if (request_) detail::check(rf_request_test(get(), &done));
     return done != 0;
   }
   void wait() {
-    if (request_) check(rf_request_wait(get()));
+    if (request_) detail::check(rf_request_wait(get()));
   }
 
   // Runs a persistent request again. It must not be under way.
   void start() {
-    check(detail::Completion::begin_run(completion_, [&] { return rf_request_start(get()); }));
+    detail::check(
+        detail::Completion::begin_run(completion_, [&] { return rf_request_start(get()); }));
   }
 
   // Lets it go on, and leaves this object empty.
@@ -106,31 +106,20 @@ class Request {
     }
   };
 
-  void check(rf_status status) const {
-    if (status == RF_OK) return;
-    const std::shared_ptr<const detail::CommHandle> handle = comm_.lock();
-    detail::check(status, handle ? handle->comm : nullptr);
-  }
-
   std::unique_ptr<rf_request, WaitAndDestroy> request_;
   detail::Completion::Share completion_;
-  // Only to name the ranks at fault. A request may outlive its communicator.
-  std::weak_ptr<const detail::CommHandle> comm_;
 };
 
 namespace detail {
 
 struct Launcher {
   // Returns call(&c_options), with the request, callback and persistence that options ask for.
-  // comm is null for a group.
   template <typename Options, typename COptions, typename Call>
-  static rf_status launch(const Options& options, COptions& c_options,
-                          const std::shared_ptr<CommHandle>& comm, Call call) {
+  static rf_status launch(const Options& options, COptions& c_options, Call call) {
     c_options.persistent = options.persistent ? 1 : 0;
     if (options.request == nullptr && !options.on_complete) return call(&c_options);
 
     Request request;
-    request.comm_ = comm;
     request.completion_ = Completion::make(options.on_complete);
     rf_request* made = nullptr;
     if (options.request != nullptr) c_options.out_request = &made;

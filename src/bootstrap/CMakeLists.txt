@@ -7,9 +7,9 @@ if(RANKFOLD_WITH_PMIX AND pmix_FOUND)
 endif()
 
 rankfold_layer(bootstrap
-               SOURCES dial.cpp doorman.cpp gate.cpp host_probe.cpp job_key.cpp knock.cpp
-                       launch_environment.cpp line.cpp meet.cpp meeting.cpp rendezvous.cpp
-                       roster.cpp secret.cpp store.cpp terms.cpp unique_id.cpp venue.cpp
+               SOURCES dial.cpp doorman.cpp gate.cpp host_probe.cpp introduction.cpp job_key.cpp
+                       knock.cpp launch_environment.cpp line.cpp meet.cpp meeting.cpp
+                       rendezvous.cpp roster.cpp secret.cpp store.cpp terms.cpp unique_id.cpp venue.cpp
                        launchers/hydra.cpp launchers/launcher.cpp launchers/notice_board.cpp
                        launchers/open_mpi.cpp launchers/rankfold_run.cpp launchers/slurm.cpp
                        launchers/torchrun.cpp ${pmix_source}

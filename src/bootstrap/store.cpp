@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/wire.hpp"
-#include "bootstrap/rendezvous.hpp"
-#include "bootstrap/secret.hpp"
+#include "bootstrap/introduction.hpp"
 #include "bootstrap/terms.hpp"
-#include "os/identity.hpp"
 
 namespace rf::bootstrap {
 namespace {
@@ -18,11 +15,11 @@ constexpr size_t kLongestValue = 32 * kKiB;
 // One server may have to answer a thousand ranks.
 constexpr Duration kLongestPollGap = std::chrono::milliseconds(200);
 
-struct StoreCard {
+using Card = Introduction::Card;
+
+struct Answer {
   uint64_t round;
-  uint64_t nonce;
-  Digest proof;  // Of having the same RANKFOLD_SECRET, or none.
-  Digest host;
+  Card card;
 };
 
 std::string card_key(int rank) { return fmt::format("rankfold/card/{}", rank); }
@@ -34,26 +31,21 @@ class StoreMeeting {
       : store_(store), place_(place), settings_(settings), next_nap_(next_nap) {}
 
   LaunchEnvironment lead() {
-    round_ = nonce_;
+    round_ = own_.nonce;
     set(kRoundKey, WireWriter().put(round_));
-    const StoreCard own = make_card();
-    std::vector<uint64_t> nonces{nonce_};
-    std::vector<int> dissenters;
-    bool is_on_one_host = true;
+    std::vector cards{own_};
+    std::vector nonces{own_.nonce};
     for (int rank = 1; rank < place_.size; ++rank) {
-      std::optional<StoreCard> card;
+      std::optional<Card> card;
       poll_until([&] { return (card = find_card(rank)).has_value(); });
-      nonces.push_back(card->nonce);
-      if (card->proof != own.proof) dissenters.push_back(rank);
-      is_on_one_host &= card->host == own.host;
+      nonces.push_back(cards.emplace_back(*card).nonce);
     }
-    Invitation invitation{};
-    fill_random(invitation.secret);
-    if (!is_on_one_host && dissenters.empty()) invitation = invite(address_to_listen_at(settings_));
+    const std::vector<int> dissenters = introduction_.find_dissenters(cards);
     WireWriter plan;
-    toggle_mask(invitation).write(plan.put_list(nonces).put_list(dissenters));
+    plan.put_list(nonces).put_list(dissenters);
+    if (dissenters.empty()) introduction_.make_invitation(cards, settings_).write(plan);
     set(kPlanKey, plan);
-    return conclude(invitation, dissenters);
+    return *read_plan(plan.bytes());
   }
 
   LaunchEnvironment follow() {
@@ -61,9 +53,9 @@ class StoreMeeting {
     poll_until([&] {
       const std::optional round = get_as<uint64_t>(kRoundKey);
       if (round && std::exchange(round_, *round) != *round) {
-        set(card_key(place_.rank), WireWriter().put(make_card()));
+        set(card_key(place_.rank), WireWriter().put(Answer{round_, own_}));
       }
-      return (environment = find_plan()).has_value();
+      return (environment = read_plan(get(kPlanKey))).has_value();
     });
     return *environment;
   }
@@ -92,43 +84,19 @@ class StoreMeeting {
     throw Error(RF_ERROR_SYSTEM, fmt::format("the store failed to {} the key {}", action, key));
   }
 
-  [[nodiscard]] StoreCard make_card() const {
-    return {round_, nonce_, secret_.sign(fmt::format("card {}", round_)),
-            secret_.sign(fmt::format("host {} {}", round_, os::network_identity()))};
+  std::optional<Card> find_card(int rank) {
+    const std::optional answer = get_as<Answer>(card_key(rank));
+    return answer && answer->round == round_ ? std::optional(answer->card) : std::nullopt;
   }
 
-  std::optional<StoreCard> find_card(int rank) {
-    const std::optional card = get_as<StoreCard>(card_key(rank));
-    return card && card->round == round_ ? card : std::nullopt;
-  }
-
-  std::optional<LaunchEnvironment> find_plan() {
-    const std::span value = get(kPlanKey);
+  // Empty unless it is meant for this rank.
+  [[nodiscard]] std::optional<LaunchEnvironment> read_plan(std::span<const std::byte> value) const {
     if (value.empty()) return std::nullopt;
     WireReader plan(value);
     const auto nonces = plan.get_list<std::vector<uint64_t>>();
-    if (place_.rank >= std::ssize(nonces) || nonces[place_.rank] != nonce_) return std::nullopt;
-    const auto dissenters = plan.get_list<std::vector<int>>();
-    WireReader::check(dissenters.size() < nonces.size());
-    return conclude(toggle_mask(Invitation::read(plan)), dissenters);
-  }
-
-  // Hides the job's secret from those who can read the store but lack RANKFOLD_SECRET.
-  [[nodiscard]] Invitation toggle_mask(Invitation invitation) const {
-    const Digest mask = secret_.sign(fmt::format("mask {}", round_));
-    std::ranges::transform(invitation.secret, mask, invitation.secret.begin(), std::bit_xor());
-    return invitation;
-  }
-
-  static LaunchEnvironment conclude(const Invitation& invitation, std::vector<int> dissenters) {
-    if (!dissenters.empty()) {
-      const std::string message = fmt::format("ranks disagree on {}: rank 0 differs from {}",
-                                              kSecretVariable, describe_ranks(dissenters));
-      dissenters.insert(dissenters.begin(), 0);
-      throw Error(RF_ERROR_MISMATCH, message, dissenters);
-    }
-    if (!invitation.venue.is_standing()) return {JobKey(invitation.secret)};
-    return {JobKey(invitation.secret), invitation.venue};
+    if (place_.rank >= std::ssize(nonces) || nonces[place_.rank] != own_.nonce) return std::nullopt;
+    refuse_dissenters(0, plan.get_list<std::vector<int>>());
+    return introduction_.accept(Invitation::read(plan), nonces.front());
   }
 
   template <typename Condition>
@@ -154,17 +122,12 @@ class StoreMeeting {
     throw absence_error(place_.rank, settings_.timeout, absent, Role::kRank, " through the store");
   }
 
-  static JobKey read_secret() {
-    const std::string secret = read_secret_variable();
-    return JobKey(std::as_bytes(std::span(secret)));
-  }
-
   const rf_store& store_;
   Place place_;
   const Settings& settings_;
   const NextNap& next_nap_;
-  JobKey secret_ = read_secret();
-  uint64_t nonce_ = random_word();
+  Introduction introduction_;
+  Card own_ = introduction_.own_card();
   uint64_t round_ = 0;
   Bytes room_ = Bytes(kLongestValue);
 };

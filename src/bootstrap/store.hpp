@@ -1,4 +1,4 @@
-// Agrees on a job's key and venue through the caller's key-value store.
+// Introduces the ranks of a job through the caller's key-value store.
 //
 // The store may still hold the keys of an earlier attempt, as it does after torchrun has restarted
 // a job. So rank 0 posts a random number, each other rank answers it with a card that has a random

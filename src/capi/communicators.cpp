@@ -11,9 +11,13 @@ using rf::capi::to_status;
 
 namespace {
 
-void create(const rf::comm::JoinRequest& request, rf_comm** out_comm) {
+void create(const std::function<rf::comm::JoinRequest()>& meet, rf_comm** out_comm) {
   rf::async::submit_creation(nullptr,
-                             [=] { *out_comm = new rf_comm(rf::comm::establish(request)); });
+                             [=] { *out_comm = new rf_comm(rf::comm::establish(meet())); });
+}
+
+void create(const rf::comm::JoinRequest& request, rf_comm** out_comm) {
+  create([request] { return request; }, out_comm);
 }
 
 void split(rf_comm& parent, int color, int key, const rf_comm_options* options,
@@ -71,9 +75,17 @@ rf_status rf_comm_create_from_store(const rf_store* store, int rank, int size,
   return to_status(__func__, [&] {
     const rf::NoCancellation no_cancellation;
     require(out_comm, "out_comm") = nullptr;
-    const auto meet = rf::comm::request_from_store(require(store, "store"), rank, size, options);
-    rf::async::submit_creation(nullptr,
-                               [=] { *out_comm = new rf_comm(rf::comm::establish(meet())); });
+    create(rf::comm::request_from_store(require(store, "store"), rank, size, options), out_comm);
+  });
+}
+
+rf_status rf_comm_create_from_all_gather(rf_all_gather_function all_gather, void* context, int rank,
+                                         int size, const rf_comm_options* options,
+                                         rf_comm** out_comm) {
+  return to_status(__func__, [&] {
+    const rf::NoCancellation no_cancellation;
+    require(out_comm, "out_comm") = nullptr;
+    create(rf::comm::request_from_all_gather(all_gather, context, rank, size, options), out_comm);
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include "algorithms/configure.hpp"
 #include "base/options.hpp"
-#include "bootstrap/launch_environment.hpp"
+#include "bootstrap/introduction.hpp"
 #include "bootstrap/launchers/rankfold_run.hpp"
 #include "bootstrap/store.hpp"
 #include "bootstrap/terms.hpp"
@@ -27,6 +27,12 @@ JoinRequest make_request(const bootstrap::JobKey& key, int rank, int size,
           .settings = algorithms::configure(options),
           .on_wait = {options.on_wait, options.on_wait_context},
           .outputs = observe::open_outputs(rank)};
+}
+
+JoinRequest placed(JoinRequest request, const bootstrap::LaunchEnvironment& environment) {
+  request.key = environment.key;
+  request.venue = environment.venue;
+  return request;
 }
 
 }  // namespace
@@ -65,10 +71,8 @@ JoinRequest request_from_environment(const rf_comm_options* options) {
                                    bootstrap::Role::kRank,
                                    fmt::format(" through {}", launch->launcher));
   };
-  const bootstrap::LaunchEnvironment environment =
-      bootstrap::read_launch_environment(*launch, request.settings, await_invitation);
-  request.key = environment.key;
-  request.venue = environment.venue;
+  request = placed(request,
+                   bootstrap::read_launch_environment(*launch, request.settings, await_invitation));
   if (std::string_view(launch->launcher) == bootstrap::kOwnLauncher) {
     request.is_gone = [key = request.key](int peer) { return bootstrap::has_exited(key, peer); };
   }
@@ -80,14 +84,24 @@ std::function<JoinRequest()> request_from_store(const rf_store& store, int rank,
   const rf_store checked = read_options(&store, "store");
   if (checked.set == nullptr || checked.get == nullptr) throw_invalid("store lacks set or get");
   check_place(rank, size);
-  return [checked, request = make_request(bootstrap::JobKey({}), rank, size, options)]() mutable {
+  return [checked, request = make_request(bootstrap::JobKey({}), rank, size, options)] {
     engine::Patience patience(request.settings.timeout, request.on_wait, request.rank);
-    const bootstrap::LaunchEnvironment environment = bootstrap::meet_at_store(
-        checked, {request.rank, request.size}, request.settings,
-        [&] { return patience.has_run_out() ? std::nullopt : std::optional(patience.next_nap()); });
-    request.key = environment.key;
-    request.venue = environment.venue;
-    return request;
+    const auto next_nap = [&] {
+      return patience.has_run_out() ? std::nullopt : std::optional(patience.next_nap());
+    };
+    return placed(request, bootstrap::meet_at_store(checked, {request.rank, request.size},
+                                                    request.settings, next_nap));
+  };
+}
+
+std::function<JoinRequest()> request_from_all_gather(rf_all_gather_function all_gather,
+                                                     void* context, int rank, int size,
+                                                     const rf_comm_options* options) {
+  if (all_gather == nullptr) throw_invalid("all_gather is NULL");
+  check_place(rank, size);
+  return [=, request = make_request(bootstrap::JobKey({}), rank, size, options)] {
+    return placed(request, bootstrap::meet_by_all_gather(all_gather, context, {rank, size},
+                                                         request.settings));
   };
 }
 

@@ -12,7 +12,10 @@ namespace rf::comm {
 
 [[nodiscard]] JoinRequest request_from_environment(const rf_comm_options* options);
 
-// Only the function that this gives uses the store, and waits for the other ranks.
+// Only the functions that these give use the caller's means, and wait for the other ranks.
+[[nodiscard]] std::function<JoinRequest()> request_from_all_gather(
+    rf_all_gather_function all_gather, void* context, int rank, int size,
+    const rf_comm_options* options);
 [[nodiscard]] std::function<JoinRequest()> request_from_store(const rf_store& store, int rank,
                                                               int size,
                                                               const rf_comm_options* options);

@@ -163,6 +163,21 @@ TEST_P(Creation, StoreNamesWhoIsAbsentDespiteAnEarlierJob) {
   }
 }
 
+TEST_P(Creation, CallersAllGatherIntroducesTheRanks) {
+  run_ranks(3, [](Rank& self) {
+    const auto all_gather = [](void* comm, const void* send, void* recv, size_t bytes) {
+      return rf_all_gather(static_cast<rf_comm*>(comm), send, recv, bytes, RF_BYTE, nullptr);
+    };
+    rf_comm* made = nullptr;
+    expect_error(rf_comm_create_from_all_gather(all_gather, nullptr, self.rank, 3, nullptr, &made),
+                 RF_ERROR_SYSTEM, {"all_gather"});
+    expect_ok(rf_comm_create_from_all_gather(all_gather, self.comm, self.rank, 3, nullptr, &made));
+    const Comm comm(made);
+    expect_usable(made);
+    self.meet();
+  });
+}
+
 TEST_P(Creation, StoreThatIsIncompleteOrFailsIsReported) {
   rf_comm* comm = nullptr;
   rf_store store{};

@@ -306,6 +306,7 @@ TEST(CppApi, ARequestEndsWhenItsPeersArriveAndNamesThoseAtFault) {
     EXPECT_EQ(error_from([&] { moved.wait(); }).ranks(), (Ints{0, 1}));
     ASSERT_TRUE(reported);
     EXPECT_EQ(reported->status(), Status::kMismatch);
+    EXPECT_EQ(reported->ranks(), (Ints{0, 1}));
     EXPECT_THAT(reported->what(), HasSubstr("max"));
   });
 }
