@@ -25,6 +25,7 @@ rankfold_find_dependencies()
 
 add_subdirectory(src)
 add_subdirectory(tools)
+add_subdirectory(frontends)
 if(RANKFOLD_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

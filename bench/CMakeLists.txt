@@ -1,5 +1,5 @@
 # One worker program for rankfold and one for each MPI, and a list of them for compare.py.
-include(MpiPeers.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/FindEachMpi.cmake)
 
 add_library(rankfold_worker_main OBJECT worker/main.cpp)
 target_link_libraries(rankfold_worker_main PUBLIC rankfold_measure)

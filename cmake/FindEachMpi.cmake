@@ -1,6 +1,6 @@
 # Finds every Open MPI and MPICH installation. FindMPI can hold only one at a time.
 
-set(RANKFOLD_MPI_PREFIXES "" CACHE STRING "Further MPI installations to compare with")
+set(RANKFOLD_MPI_PREFIXES "" CACHE STRING "MPI installations to look at before those on the path")
 
 # Sets out_wrappers to the compiler wrappers on the path, and under RANKFOLD_MPI_PREFIXES and the
 # environment's colon-separated MPI_PREFIXES.

@@ -1,0 +1,30 @@
+# One source, built against the first Open MPI and the first MPICH that are found.
+option(RANKFOLD_WITH_MPI "Build the libraries that take over an MPI's collectives" ON)
+if(NOT RANKFOLD_WITH_MPI OR SKBUILD)
+  return()
+endif()
+include(${PROJECT_SOURCE_DIR}/cmake/FindEachMpi.cmake)
+
+rankfold_find_mpi_wrappers(wrappers)
+foreach(wrapper IN LISTS wrappers)
+  rankfold_inspect_mpi(${wrapper})
+  set(library rankfold_mpi_${mpi_family})
+  if(NOT mpi_family OR TARGET ${library})
+    continue()
+  endif()
+  message(STATUS "Building lib${library}.so for ${mpi_family} ${mpi_version} (${wrapper})")
+  add_library(${library} SHARED call.cpp communicator.cpp copies.cpp data.cpp datatype.cpp
+                                failure.cpp finalize.cpp fold.cpp host.cpp packing.cpp passed.cpp
+                                reductions.cpp statistics.cpp)
+  target_compile_definitions(${library} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_include_directories(${library} SYSTEM PRIVATE ${mpi_includes})
+  target_link_libraries(${library} PRIVATE rankfold fmt::fmt ${mpi_libraries} ${CMAKE_DL_LIBS})
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(${library} PRIVATE LINKER:--version-script=${exports})
+  # As one unit it builds sooner, and small calls lose no time between its files.
+  set_target_properties(${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                        LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON
+                        MPI_WRAPPER ${wrapper})
+  install(TARGETS ${library})
+endforeach()
