@@ -1,6 +1,6 @@
 # One source, built against the first Open MPI and the first MPICH that are found.
 option(RANKFOLD_WITH_MPI "Build the libraries that take over an MPI's collectives" ON)
-if(NOT RANKFOLD_WITH_MPI OR SKBUILD)
+if(NOT RANKFOLD_WITH_MPI)
   return()
 endif()
 include(${PROJECT_SOURCE_DIR}/cmake/FindEachMpi.cmake)

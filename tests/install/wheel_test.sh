@@ -53,7 +53,7 @@ expect_same_wheel() {
   diff --recursive --brief reference "$1/files"
 }
 expect_all_sources_in() {
-  for part in CMakeLists.txt cmake include python src tools; do
+  for part in CMakeLists.txt cmake frontends include python src tools; do
     diff --recursive --brief --exclude=__pycache__ "$source_dir/$part" "$1/$part"
   done
 }
