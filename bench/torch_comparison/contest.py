@@ -49,8 +49,11 @@ def run_contest(
                 f"{case.name} on {ranks} ranks: {setting.name} gave the checksums {checksums}, "
                 f"but {settings[0].name} gave {expected}"
             )
-        one_call_us = measure(setting)
-        trial_us[setting] = result.trial_us[setting.name] = measure(setting, one_call_us)
+        # The first calls are slow, so they understate how many fit a round.
+        estimate_us = measure(setting)
+        while (time_us := measure(setting, estimate_us)) < estimate_us / 2:
+            estimate_us = time_us
+        trial_us[setting] = result.trial_us[setting.name] = time_us
 
     line_up = finalists(trial_us)
     for _ in range(rounds):
