@@ -24,7 +24,8 @@ class Case:
     @property
     def name(self) -> str:
         size = format_size(self.size).replace(" ", "") if self.size else ""
-        return "_".join(filter(None, [self.workload, size, self.every_core and "every_core"]))
+        threads = "every_core" if self.every_core else ""
+        return "_".join(filter(None, [self.workload, size, threads]))
 
 
 def _all_reduce(size: int) -> Case:
