@@ -24,10 +24,12 @@ def make_batch(random: torch.Generator) -> tuple[torch.Tensor, torch.Tensor]:
 
 def main() -> None:
     dist.init_process_group("rankfold")
+    torch.manual_seed(0)
     # Backward updates the rows that were used, so the table needs no gradient and no optimizer.
     table = rankfold.torch.ShardedEmbedding(
         ITEMS, WIDTH, sharding="cyclic", average=True, fused_lr=20.0
     )
+    table.weight.data.mul_(0.02)
     head = nn.Linear(WIDTH, 2)
     model = DistributedDataParallel(rankfold.torch.exclude_from_ddp(nn.Sequential(table, head)))
     optimizer = torch.optim.SGD(head.parameters(), lr=0.1)
@@ -37,7 +39,7 @@ def main() -> None:
         items, labels = make_batch(random)
         loss = nn.functional.cross_entropy(model(items), labels)
         optimizer.zero_grad()
-        torch.autograd.backward(loss)
+        loss.backward()
         optimizer.step()
         if step % 25 == 0:
             mean_loss = loss.detach()
