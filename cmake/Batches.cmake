@@ -38,6 +38,7 @@ endfunction()
 
 rankfold_batch_folder(${PROJECT_SOURCE_DIR}/src)
 rankfold_batch_folder(${PROJECT_SOURCE_DIR}/tools)
+rankfold_batch_folder(${PROJECT_SOURCE_DIR}/frontends/nccl)
 if(RANKFOLD_BUILD_TESTS)
   rankfold_batch_folder(${PROJECT_SOURCE_DIR}/tests)
 endif()

@@ -48,6 +48,28 @@ read -r -a flags <<<"$(pkg-config --cflags --libs rankfold)"
 expect "the C example" "3 ranks: pi = 3.1415926536" "$(rankfold run -n 3 -- ./integrate_pi)"
 expect "the C example alone" "1 ranks: pi = 3.1415926536" "$(./integrate_pi)"
 
+nccl=$prefix/lib/librankfold_nccl.so
+stand_in=$prefix/lib/rankfold/nccl
+expect "NCCL's SONAME" '*librankfold_nccl.so.[0-9]*' "$(readelf --dynamic "$nccl" | grep SONAME)"
+expect "NCCL's library" "*=> $prefix/*" "$(ldd "$nccl" | grep librankfold)"
+exported=$(nm --dynamic --defined-only --just-symbols "$nccl")
+names=$(grep '^nccl' <<<"$exported")
+expect "NCCL's symbols" "$(sed 'p; s/^/p/' <<<"$names" | sort)" "$(sort <<<"$exported")"
+declared=$(grep -oP '^RF_NCCL_API\([^,]*, \K\w+' "$prefix/include/rankfold/nccl/nccl.h")
+expect "what NCCL's header declares in vain" "" "$(grep -Fxv "$names" <<<"$declared" || true)"
+
+# A program that was linked against another libnccl.so.2, in which every function fails.
+mkdir other
+awk '{ print "const char* " $1 "(void) { return \"not rankfold\"; }" }' <<<"$names" |
+  "$CC" -x c - -shared -fPIC -Wl,-soname,libnccl.so.2 -o other/libnccl.so.2
+"$CC" -std=c99 "${warnings[@]}" -I"$prefix/include/rankfold/nccl" \
+  "$source_dir/tests/nccl/forked_ranks.c" other/libnccl.so.2 -o forked_ranks
+recovery="*rank 1 exited or got killed*3 ranks are left"
+expect "the other NCCL" "*: not rankfold" "$(LD_LIBRARY_PATH=other ./forked_ranks 2>&1 || true)"
+expect "NCCL from its folder" "$recovery" "$(LD_LIBRARY_PATH=$stand_in:other ./forked_ranks)"
+expect "NCCL, preloaded" "$recovery" \
+  "$(LD_LIBRARY_PATH=other LD_PRELOAD=$stand_in/libnccl.so.2 ./forked_ranks)"
+
 # Ranks that wait for one that will never join must be told so.
 # shellcheck disable=SC2016 # Each rank expands the variable.
 absent=$(rankfold run -n 2 -- sh -c '[ $RANKFOLD_RANK = 1 ] || ./integrate_pi' 2>&1 || true)

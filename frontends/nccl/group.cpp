@@ -1,0 +1,136 @@
+#include "group.hpp"
+
+#include <algorithm>
+
+#include "work.hpp"
+
+namespace rf::nccl {
+namespace {
+
+thread_local Group* open_group = nullptr;
+
+template <typename Uses>
+auto find_use(Uses& uses, const Communicator* comm) {
+  return std::ranges::find(uses, comm, [](const Communicator::Use& use) { return &use.owner(); });
+}
+
+}  // namespace
+
+Group* Group::open() { return open_group; }
+
+void Group::start() {
+  if (open_group != nullptr) {
+    ++open_group->depth_;
+  } else {
+    open_group = new Group;
+  }
+}
+
+std::unique_ptr<Group> Group::end() {
+  if (open_group == nullptr) throw Failure(ncclInvalidUsage, "this thread has no open group");
+  if (--open_group->depth_ != 0) return nullptr;
+  return std::unique_ptr<Group>(std::exchange(open_group, nullptr));
+}
+
+void Group::spoil(const char* function, const Failure& failure) {
+  if (failure_) return;
+  failure_.emplace(failure.result(), std::string("the group was dropped, because ") + function +
+                                         " failed in it: " + failure.what());
+}
+
+ncclResult_t Group::run() {
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (const std::exception&) {
+      if (!failure_) failure_ = Failure::current();
+    }
+  };
+  ncclResult_t result = ncclSuccess;
+  attempt([&] { result = run_calls(); });
+  if (failure_) {
+    for (const Step& step : steps_) step.cancel(*failure_);
+  } else if (!steps_.empty()) {
+    attempt([&] { result = run_steps(steps_, std::ranges::any_of(steps_, &Step::is_blocking)); });
+  }
+  for (Communicator* comm : destroys_) attempt([&] { comm->destroy(); });
+  if (failure_) throw Failure(*failure_);
+  return result;
+}
+
+std::vector<Communicator::Use> Group::enter_all() const {
+  std::vector<Communicator::Use> uses;
+  try {
+    if (failure_) throw Failure(*failure_);
+    for (const Member& member : calls_) {
+      if (find_use(uses, member.comm) == uses.end()) uses.push_back(member.comm->enter());
+    }
+  } catch (const std::exception&) {
+    for (const Member& member : calls_) {
+      if (member.call.is_collective()) member.comm->refuse_collective();
+    }
+    throw;
+  }
+  return uses;
+}
+
+ncclResult_t Group::run_calls() {
+  if (calls_.empty()) return ncclSuccess;
+  const std::vector<Communicator::Use> uses = enter_all();
+  const bool waits = !steps_.empty() || !destroys_.empty() ||
+                     std::ranges::any_of(uses, [](const Communicator::Use& use) {
+                       return use.owner().config().blocking;
+                     });
+  rf_request* request = nullptr;
+  rf_group_options options{};
+  options.struct_size = sizeof options;
+  if (!waits) options.out_request = &request;
+
+  std::optional<Failure> failure;
+  const auto note = [&](rf_status status) {
+    if (status != RF_OK && !failure) failure.emplace(status, rf_last_error());
+  };
+  check(rf_group_start());
+  for (const Member& member : calls_) note(member.call.start(find_use(uses, member.comm)->comm()));
+  note(rf_group_end(&options));
+
+  int done = 1;
+  if (request != nullptr) {
+    const auto work = std::make_shared<Work>(request);
+    note(rf_request_test(request, &done));
+    if (done == 0) {
+      for (const Communicator::Use& use : uses) use.owner().set_work(work);
+    }
+  }
+  if (failure) throw Failure(*failure);
+  return done != 0 ? ncclSuccess : ncclInProgress;
+}
+
+}  // namespace rf::nccl
+
+ncclResult_t ncclGroupStart() { return rf::nccl::guard(__func__, nullptr, rf::nccl::Group::start); }
+RF_NCCL_PROFILING_NAME(ncclGroupStart);
+
+ncclResult_t ncclGroupEnd() {
+  return rf::nccl::guard(__func__, nullptr, [] {
+    const auto group = rf::nccl::Group::end();
+    return group ? group->run() : ncclSuccess;
+  });
+}
+RF_NCCL_PROFILING_NAME(ncclGroupEnd);
+
+ncclResult_t ncclGroupSimulateEnd(ncclSimInfo_t* info) {
+  return rf::nccl::guard(__func__, nullptr, [&] {
+    const auto group = rf::nccl::Group::end();
+    if (!group) return ncclSuccess;
+    group->drop_calls();
+    const ncclResult_t result = group->run();
+    const ncclSimInfo_t fresh = NCCL_SIM_INFO_INITIALIZER;
+    if (rf::nccl::require(info, "info").size < sizeof fresh || info->magic != fresh.magic) {
+      rf::nccl::throw_invalid("info did not start as NCCL_SIM_INFO_INITIALIZER");
+    }
+    info->estimatedTime = NCCL_UNDEF_FLOAT;
+    return result;
+  });
+}
+RF_NCCL_PROFILING_NAME(ncclGroupSimulateEnd);
