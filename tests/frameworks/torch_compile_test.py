@@ -1,14 +1,19 @@
 """torch.compile. RANKFOLD_TEST_COMPILER=inductor generates code too, which takes minutes."""
 
 import os
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
 from ranks import run_ranks
+from torch._dynamo.convert_frame import input_codes
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.distributed import _functional_collectives as functional
 from torch.nn.parallel import DistributedDataParallel
 from training import assert_learns_as_one_process, new_model, train
+
+import rankfold.torch
+from torch_comparison import transformer
 
 COMPILER = os.environ.get("RANKFOLD_TEST_COMPILER", "aot_eager")
 LIMITS = {} if COMPILER == "aot_eager" else {"timeout": 300, "limit": 500}
@@ -21,6 +26,9 @@ def test_ddp_with_its_graph_split_at_the_buckets():
         model = DistributedDataParallel(new_model(), bucket_cap_mb=0.05)
         losses = train(torch.compile(model, backend=compiler))
         assert compiler.frame_count > 1
+        traced = {Path(code().co_filename).parent for code in input_codes.seen if code()}
+        assert Path(transformer.__file__).parent in traced
+        assert Path(rankfold.torch.__file__).parent not in traced
         return losses
 
     assert_learns_as_one_process(run_ranks(body, **LIMITS))

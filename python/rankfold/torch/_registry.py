@@ -9,6 +9,8 @@ import torch.distributed as dist
 import rankfold
 from rankfold.torch._collectives import Collectives
 from rankfold.torch._group import NAME, Group
+from rankfold.torch._untraced import hide_from_dynamo
+from rankfold.torch._work import Batch, Transfer
 
 if torch.__version__ >= (2, 14):
     from rankfold.torch._backend import Backend as _Adapter
@@ -22,6 +24,8 @@ if (2, 14) <= torch.__version__ < (2, 16):
     from rankfold.torch._held_work import reach_through_holders
 
     reach_through_holders()
+
+hide_from_dynamo(_Adapter, Transfer, Batch)
 
 
 def register() -> None:
