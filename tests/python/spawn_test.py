@@ -53,6 +53,15 @@ def test_a_function_without_a_spare_parameter_gets_no_comm():
     assert results == [("a", 0), ("a", 1)]
 
 
+def test_a_python_without_memfd_create_will_do(monkeypatch):
+    def work():
+        vars(os).pop("memfd_create", None)
+        return "result"
+
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    assert rankfold.spawn(work, 1) == ["result"]
+
+
 def test_large_arguments_results_and_output_get_through(capsys):
     def work(comm, x):
         print("x" * 300_000)

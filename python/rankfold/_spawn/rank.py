@@ -46,9 +46,18 @@ class Raised(NamedTuple):
     follows: tuple[int, ...] | None
 
 
+def _anonymous_file() -> BinaryIO:
+    # A Python that was built for an old glibc, as conda's is, lacks the function.
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("rankfold-spawn"), "wb")
+    import tempfile
+
+    return tempfile.TemporaryFile()
+
+
 def store(value: object) -> BinaryIO:
     """Gives an anonymous file that holds the value."""
-    file = os.fdopen(os.memfd_create("rankfold-spawn"), "wb")
+    file = _anonymous_file()
     try:
         pickler.dump(value, file)
         file.flush()
