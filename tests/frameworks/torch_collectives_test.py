@@ -247,7 +247,7 @@ def test_scalars_stacks_and_outputs_that_hold_the_input(rank):
     assert xs[rank].tolist() == [SIZE * rank] * 2
 
 
-@pytest.mark.skipif(not hasattr(dist, "gather_single"), reason="this torch has no gather_single")
+@pytest.mark.skipif(torch.__version__ < (2, 16), reason="this torch does not pass the call on")
 @on_ranks(SIZE)
 def test_gather_into_one_tensor(rank):
     out = torch.empty(SIZE, 2) if rank == ROOT else None

@@ -17,6 +17,10 @@ from torch.distributed.device_mesh import init_device_mesh
 
 import rankfold.torch
 
+needs_current_torch = pytest.mark.skipif(
+    torch.__version__ < (2, 16), reason="this torch binds and splits only groups of accelerators"
+)
+
 
 def members(group=None):
     """Their ranks at the start of the job, by a collective and by a ring of sends."""
@@ -75,7 +79,7 @@ def test_beside_a_backend_for_another_device(rank):
         assert dist.group.WORLD._get_backend(torch.device("cuda")).name() == "gloo"
 
 
-@needs_backend_class
+@needs_current_torch
 @on_ranks(4)
 def test_split_group(rank):
     group = dist.split_group(split_ranks=[[0, 3], [1]], timeout=timedelta(seconds=15))
@@ -84,6 +88,35 @@ def test_split_group(rank):
     else:
         assert members(group) == ([1] if rank == 1 else [0, 3])
         assert group._get_backend(torch.device("cpu")).options._timeout.seconds == 15
+
+
+@needs_current_torch
+@on_ranks(3, backend=None)
+def test_groups_that_are_bound_to_the_cpu_or_merged(rank):
+    init(device_id=torch.device("cpu", 0))
+    group = dist.new_group([0, 2])
+    assert rank == 1 or members(group) == [0, 2]
+
+    store = dist.PrefixStore("merged", dist.group.WORLD.get_group_store())
+    merged = dist.group.WORLD.merge_remote_group(store, 3, timedelta(seconds=20), "merged")
+    x = torch.tensor([merged.rank()])
+    merged.allreduce([x]).wait()
+    assert x.item() == 0 + 1 + 2
+
+
+@on_ranks(2)
+def test_an_aborted_group_is_freed(rank):
+    def mappings():
+        gc.collect()
+        return Path("/proc/self/maps").read_text().count("memfd:")
+
+    before = mappings()
+    group = dist.new_group()
+    assert mappings() > before
+    dist.barrier()
+    dist.distributed_c10d._abort_process_group(group)
+    del group
+    assert mappings() == before
 
 
 @needs_backend_class

@@ -13,6 +13,9 @@ from rankfold.torch._collectives import Collectives
 from rankfold.torch._group import NAME, Group
 from rankfold.torch._transfers import Transfers
 
+# The debugging wrapper of an older torch does not keep the Python half of a backend alive.
+_wrapped: list["Backend"] = []
+
 
 class Backend(Collectives, Transfers, c10d.Backend):
     # torch 2.14 recurses without end on any of these that is left out.
@@ -28,6 +31,8 @@ class Backend(Collectives, Transfers, c10d.Backend):
     def __init__(self, group: Group) -> None:
         c10d.Backend.__init__(self, group.rank, group.size)
         super().__init__(group)
+        if torch.__version__ < (2, 16) and dist.get_debug_level() == dist.DebugLevel.DETAIL:
+            _wrapped.append(self)
 
     @property
     def options(self) -> Any:
@@ -47,6 +52,9 @@ class Backend(Collectives, Transfers, c10d.Backend):
 
     def split(self, store: dist.Store, ranks: list[int], opts: Any) -> "Backend | None":
         return self._of(ranks, store, opts._timeout) if self._group.rank in ranks else None
+
+    def merge(self, store: dist.Store, opts: Any, rank: int, size: int) -> "Backend":
+        return Backend(Group(store, rank, range(size), opts._timeout))
 
     def perform_nocolor_split(self, device: torch.device) -> None:
         """A new group needs nothing from the ranks outside it."""

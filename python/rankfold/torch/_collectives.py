@@ -19,7 +19,7 @@ class Collectives(Calls):
         op = OPS.get(hash(opts.reduceOp))
         if op is None or len(tensors) != 1 or tensors[0].is_sparse or opts.timeout != UNSET_TIMEOUT:
             return self._any_allreduce(tensors, opts)
-        # The usual call is spelled out, since _run would add a tenth to a small one's time.
+        # The usual call is spelled out, since Python is most of a small one's time.
         x = tensors[0]
         self._collectives += 1
         async_op = opts.asyncOp

@@ -1,8 +1,10 @@
 """The communicators of one process group, from their creation to their end."""
 
 import atexit
+import contextlib
 import os
 import warnings
+import weakref
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -61,12 +63,13 @@ class Group:
         self.receiver = Receiver(self.side)
         self.alarms = Alarms()
         self._cause: rankfold.Error | None = None
+        self._end_is_known = False
         _open_groups.add(self)
 
     @property
     def error(self) -> rankfold.Error | None:
         """What ended the group."""
-        errors = [error for comm in self._open_communicators() if (error := comm.error)]
+        errors = [error for comm in (self.comm, self.side) if (error := _error_of(comm))]
         # An abort of one communicator may only echo the failure of the other.
         errors.sort(key=lambda error: isinstance(error, rankfold.AbortedError))
         return self._cause or (errors[0] if errors else None)
@@ -75,6 +78,7 @@ class Group:
         """What to raise for a call's error. If that ended one communicator, this ends the other."""
         cause = None if isinstance(error, rankfold.InvalidArgumentError) else self.error
         if cause is not None:
+            self._end_is_known = True
             if not isinstance(cause, rankfold.PeerLostError):  # Both find that out themselves.
                 self.abort()
             if isinstance(error, rankfold.AbortedError):
@@ -111,32 +115,40 @@ class Group:
     def abort(self, cause: rankfold.Error | None = None) -> None:
         if cause is not None and self.error is None:
             self._cause = cause
-        for comm in self._open_communicators():
-            if comm.error is None:
+        self._end_is_known = True
+        for comm in (self.comm, self.side):
+            if _error_of(comm) is None:
                 comm.abort()
 
     def shut_down(self) -> None:
         """Lets the collectives end first. Raising would leave torch half torn down."""
         if self not in _open_groups:
             return
+        error = self.error
         try:
-            if not self.comm.closed and self.error is None:
+            if error is None and not self.comm.closed:
                 self.comm.finalize()
-        except rankfold.Error as error:
-            warnings.warn(str(self.translate(error)), RuntimeWarning, stacklevel=2)
+        except rankfold.Error as found:
+            error = found
         finally:
             self.close()
+        # An abort is reported by the rank that had a reason for it.
+        if error and not self._end_is_known and not isinstance(error, rankfold.AbortedError):
+            warnings.warn(str(self.translate(error)), RuntimeWarning, stacklevel=2)
 
     def close(self) -> None:
         _open_groups.discard(self)
         self.receiver.close()
         self.comm.close()
 
-    def _open_communicators(self) -> list[rankfold.Communicator]:
-        return [comm for comm in (self.comm, self.side) if not comm.closed]
+
+def _error_of(comm: rankfold.Communicator) -> rankfold.Error | None:
+    with contextlib.suppress(rankfold.InvalidArgumentError):  # Any thread may have closed it.
+        return comm.error
+    return None
 
 
-_open_groups: set[Group] = set()
+_open_groups: weakref.WeakSet[Group] = weakref.WeakSet()
 os.register_at_fork(after_in_child=_open_groups.clear)
 
 

@@ -1,6 +1,7 @@
 """Receives from any rank, which rankfold leaves to its caller."""
 
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -11,7 +12,9 @@ import torch
 import rankfold
 from rankfold.torch._pending import Ended, Pending, Task
 
-# A receive from any rank looks again after a tenth of the time that it has waited, within these.
+# About what a task costs. A receive from any rank looks for this long before it starts one.
+_EAGER_TIME = 100e-6
+# The task looks again after a tenth of the time that it has waited, within these.
 _SHORTEST_PAUSE = 20e-6
 _LONGEST_PAUSE = 4e-3
 
@@ -56,7 +59,7 @@ class Receiver:
         with self._lock:
             earlier = self._last_held.get(tag)
             if earlier is None:
-                source = self._find_source(tag) if source is None else source
+                source = self._find_source_soon(tag) if source is None else source
                 if source is not None:
                     return self._post(out, source, tag), source
             held = HeldBack(lambda held: self._post_later(held, earlier, out, source, tag))
@@ -94,6 +97,12 @@ class Receiver:
             with self._lock:
                 if self._last_held[tag] is held:
                     del self._last_held[tag]
+
+    def _find_source_soon(self, tag: int) -> int | None:
+        deadline = time.monotonic() + _EAGER_TIME
+        while (source := self._find_source(tag)) is None and time.monotonic() < deadline:
+            os.sched_yield()
+        return source
 
     def _find_source(self, tag: int) -> int | None:
         """Goes round the ranks, so that a busy sender starves no other."""

@@ -62,7 +62,7 @@ def _create(options: Any, _pg_options: object) -> Collectives:
 
 
 def _record_flights_only_on_request() -> None:
-    """torch's flight recorder takes a traceback at every call, which doubles a small one's time."""
+    """torch's flight recorder takes a traceback at every call, which adds half to a small one."""
     unrecorded = getattr(dist.distributed_c10d, "_FR_SELF_RECORDING_BACKENDS", None)
     if not isinstance(unrecorded, set):
         return

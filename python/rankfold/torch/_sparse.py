@@ -32,7 +32,10 @@ class SparseReducer:
                 f"a sparse tensor must be on the CPU and have at most {_MOST_DIMENSIONS} "
                 f"dimensions, but this one is on {tensor.device} and has {tensor.dim()}"
             )
-        own = tensor.detach().coalesce()
+        try:
+            own = tensor.detach().coalesce()
+        except RuntimeError as error:
+            raise self._group.refusal(f"the sparse tensor cannot be coalesced: {error}") from error
         padding = [-1] * (_MOST_DIMENSIONS - own.dim())
         header = torch.tensor([[own._nnz(), own.sparse_dim(), *own.shape, *padding]], device="cpu")
 
@@ -46,8 +49,12 @@ class SparseReducer:
                     earlier.join()
                     earlier = None
                 counts = _counts(headers.wait().tolist())
-                with torch.inference_mode(tensor.is_inference()), torch.no_grad():
-                    tensor.copy_(self._reduce(own, counts, op, scale, timeout))
+                try:
+                    with torch.inference_mode(tensor.is_inference()), torch.no_grad():
+                        tensor.copy_(self._reduce(own, counts, op, scale, timeout))
+                except (RuntimeError, MemoryError):
+                    self._group.abort()  # torch failed on this rank, and the others wait for it.
+                    raise
 
             self._last = Task(steps)
             return self._last
