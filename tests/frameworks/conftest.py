@@ -4,6 +4,11 @@ import os
 
 import torch
 
+# torch loads these at their first use, which would take seconds in every rank of every test.
+import torch._dynamo
+import torch.distributed.fsdp
+import torch.distributed.tensor
+
 import rankfold.torch  # noqa: F401
 
 os.environ["GLOO_SOCKET_IFNAME"] = "lo"
