@@ -20,10 +20,14 @@ class Case:
     every_core: bool = False
     # The least speed-up over Gloo.
     target: float | None = None
+    # A rank's number of indices or tokens, and the elements of a row.
+    batch: int = 0
+    width: int = 0
 
     @property
     def name(self) -> str:
         size = format_size(self.size).replace(" ", "") if self.size else ""
+        size = f"{self.batch}x{self.width}" if self.batch else size
         threads = "every_core" if self.every_core else ""
         return "_".join(filter(None, [self.workload, size, threads]))
 
@@ -54,6 +58,12 @@ CASES = (
         for every_core in (False, True)
         for workload in ("ddp", "fsdp2")
     ),
+    *(
+        Case("sharded", workload, target=2, batch=batch, width=width)
+        for workload in ("uniform", "zipf")
+        for batch, width in ((512, 32), (16384, 32), (4096, 128), (4096, 512))
+    ),
+    Case("moe", "moe", batch=2048, width=512),
 )
 
 GROUPS = tuple(dict.fromkeys(case.group for case in CASES))

@@ -23,7 +23,7 @@ import torch.distributed as dist
 
 import rankfold.torch
 
-from . import with_collectives, with_training
+from . import with_collectives, with_sharding, with_training
 from .cases import Case
 from .settings import Setting
 from .workload import Workload
@@ -41,6 +41,9 @@ WORKLOADS: dict[str, Callable[[Case], Workload]] = {
     "unshared": with_training.unshared,
     "ddp": with_training.ddp,
     "fsdp2": with_training.fsdp2,
+    "uniform": with_sharding.uniform,
+    "zipf": with_sharding.zipf,
+    "moe": with_sharding.moe,
 }
 
 

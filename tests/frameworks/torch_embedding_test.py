@@ -260,7 +260,9 @@ def test_the_example_learns(capfd, monkeypatch):
         store = dist.FileStore(os.environ["TEST_STORE"], -1)
         start = dist.init_process_group
         monkeypatch.setattr(
-            dist, "init_process_group", lambda name: start(name, store=store, rank=rank, world_size=2)
+            dist,
+            "init_process_group",
+            lambda name: start(name, store=store, rank=rank, world_size=2),
         )
         example = Path(__file__).parents[2] / "examples/sharded_embedding.py"
         runpy.run_path(str(example), run_name="__main__")

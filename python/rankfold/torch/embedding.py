@@ -187,7 +187,9 @@ class ShardedEmbedding(nn.Module):
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
         names = [key[len(prefix) :] for key in state_dict if key.startswith(prefix)]
-        saved = {name: state_dict.pop(prefix + name) for name in names if _saved_shards.is_key(name)}
+        saved = {
+            name: state_dict.pop(prefix + name) for name in names if _saved_shards.is_key(name)
+        }
         if saved:
             try:
                 state_dict[prefix + "weight"] = _saved_shards.assemble(
