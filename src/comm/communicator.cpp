@@ -155,8 +155,15 @@ bool Communicator::probe(int peer, int tag) {
   queue_->check_usable();
   check_rank(peer, "peer", size());
   if (tag < 0) throw_invalid("tag is {}; valid values: 0 or more", tag);
+  // First, since all that it sent before it went can then be found.
+  const bool has_left = established_.board().record(peer).is_gone();
   bool found = false;
   guard([&] { found = queue_->probe(peer, tag); });
+  if (has_left && !found) {
+    throw Error(RF_ERROR_PEER_LOST,
+                fmt::format("rank {} has gone without a further send with tag {}", peer, tag),
+                {peer});
+  }
   return found;
 }
 

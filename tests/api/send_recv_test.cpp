@@ -359,6 +359,20 @@ TEST_P(SendRecv, ProbeSeesOnlyMessagesThatHaveNoReceive) {
   }
 }
 
+TEST_P(SendRecv, ProbeTellsOfARankThatHasLeftOnceNothingOfItsIsLeft) {
+  run_ranks(2, [](Rank& self) {
+    if (self.rank == 0) {
+      expect_correct(self.comm, message(self, 5));
+      return self.leave();
+    }
+    int found = 0;
+    self.await([&] { return rf_probe(self.comm, 0, 1, &found) == RF_ERROR_PEER_LOST; });
+    EXPECT_TRUE(probe(self, 0, 0));
+    expect_correct(self.comm, message(self, 5));
+    expect_error(rf_probe(self.comm, 0, 0, &found), RF_ERROR_PEER_LOST, {"rank 0"});
+  });
+}
+
 TEST_P(SendRecv, ProbeReportsBadArgumentsAndFailures) {
   run_ranks(2, [](Rank& self) {
     int found = 0;

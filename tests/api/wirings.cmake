@@ -68,6 +68,7 @@ run_wired(processes OVER ${broad} TESTS
           Resources.RequestsLeaveNothing
           SendRecv.FinalizeReports
           SendRecv.MessagesOfEverySize
+          SendRecv.Probe
           Shrink.HalfOfTheLiveRanks
           Shrink.LeavesOutEveryRank
           Split.OrdersByKey
