@@ -12,6 +12,11 @@ std::unordered_set<Communicator*>& open_communicators() {
   return open;
 }
 
+bool has_ended(const std::weak_ptr<const Call>& call) {
+  const std::shared_ptr<const Call> alive = call.lock();
+  return !alive || alive->has_ended();
+}
+
 }  // namespace
 
 Communicator::Communicator(rf_comm* comm)
@@ -80,19 +85,45 @@ void Communicator::destroy() {
   std::exchange(orphans_, {});
 }
 
-void Communicator::adopt(std::unique_ptr<Call> call) { orphans_.push_back(std::move(call)); }
+void Communicator::forget_ended_collectives() {
+  while (!under_way_.empty() && has_ended(under_way_.front())) under_way_.pop_front();
+  if (under_way_.empty()) has_copy_under_way_ = false;
+}
+
+void Communicator::note_under_way(const std::shared_ptr<Call>& collective) {
+  forget_ended_collectives();
+  under_way_.emplace_back(collective);
+  has_copy_under_way_ |= collective->recv.has_copy();
+}
+
+void Communicator::await_hidden_dependencies(const Call& collective) {
+  if (!has_copy_under_way_ && !collective.send.has_copy() && !collective.recv.has_copy()) return;
+  forget_ended_collectives();
+  // Other threads change the list during a wait.
+  for (const std::weak_ptr<const Call>& entry : std::deque(under_way_)) {
+    const std::shared_ptr<const Call> earlier = entry.lock();
+    if (earlier && (earlier->recv.hides_overlap_with(collective.send) ||
+                    earlier->recv.hides_overlap_with(collective.recv))) {
+      // The new call reports any failure.
+      (void)while_waiting([&] { return rf_request_wait(earlier->request.get()); });
+      check(RF_OK);
+    }
+  }
+}
+
+void Communicator::adopt(std::shared_ptr<Call> call) { orphans_.push_back(std::move(call)); }
 
 void Communicator::release_orphans() {
   if (orphans_.empty()) return;
   // Releasing an array may run any Python code, so that waits until the list is in order.
-  std::vector<std::unique_ptr<Call>> ended;
+  std::vector<std::shared_ptr<Call>> ended;
   while (!orphans_.empty() && orphans_.front()->has_ended()) {
     ended.push_back(std::move(orphans_.front()));
     orphans_.pop_front();
   }
   // Others may have ended behind a receive that takes long.
   if (orphans_.size() <= orphans_to_sweep_) return;
-  for (std::unique_ptr<Call>& call : orphans_) {
+  for (std::shared_ptr<Call>& call : orphans_) {
     if (call->has_ended()) ended.push_back(std::move(call));
   }
   std::erase(orphans_, nullptr);

@@ -70,8 +70,13 @@ class Communicator {
   void close();
   static void close_all();
 
+  // The library keeps collectives in order, but not the copies around them. So a collective must
+  // wait for any of these whose output it reaches through one.
+  void note_under_way(const std::shared_ptr<Call>& collective);
+  void await_hidden_dependencies(const Call& collective);
+
   // Keeps the arrays of a call that nobody can wait for any more, until it has ended.
-  void adopt(std::unique_ptr<Call> call);
+  void adopt(std::shared_ptr<Call> call);
   void release_orphans();
 
   // Tables end with their communicator at the latest.
@@ -83,6 +88,7 @@ class Communicator {
   [[nodiscard]] bool take_turn();
   void end_turn();
   void destroy();
+  void forget_ended_collectives();
 
   rf_comm* comm_;
   int rank_;
@@ -92,8 +98,10 @@ class Communicator {
   int users_ = 0;
   std::timed_mutex turn_;
   std::atomic<std::thread::id> holder_;
-  std::deque<std::unique_ptr<Call>> orphans_;
+  std::deque<std::shared_ptr<Call>> orphans_;
   size_t orphans_to_sweep_ = 0;
+  std::deque<std::weak_ptr<const Call>> under_way_;
+  bool has_copy_under_way_ = false;
   std::unordered_set<rf_sharded_table*> tables_;
 };
 

@@ -58,7 +58,7 @@ nb::object Launch::after_call(rf_status status) {
     return call->result();
   }
   call->request.reset(request_);
-  auto request = std::make_unique<Request>(comm, std::move(call));
+  auto request = std::make_unique<Request>(comm, call);
   check(status);
   return nb::cast(request.release(), nb::rv_policy::take_ownership);
 }

@@ -27,10 +27,14 @@ class Launch {
   // call.
   template <typename Prepare>
   nb::object run_collective(Style style, const Prepare& prepare) {
-    return finish(comm.check_or_refuse([&] {
+    const auto make = comm.check_or_refuse([&] {
       read(style);
       return prepare(*this);
-    }));
+    });
+    comm.await_hidden_dependencies(*call);
+    nb::object result = finish(make);
+    if (is_async_) comm.note_under_way(call);
+    return result;
   }
   template <typename Prepare>
   nb::object run_transfer(Style style, const Prepare& prepare) {
@@ -40,7 +44,7 @@ class Launch {
 
   Communicator& comm;
   // On the heap, since a request takes it over.
-  std::unique_ptr<Call> call = std::make_unique<Call>();
+  std::shared_ptr<Call> call = std::make_shared<Call>();
   rf_call_options options{};
   union {
     int64_t integer;

@@ -62,7 +62,7 @@ class Inbox {
 
 }  // namespace
 
-Request::Request(Communicator& comm, std::unique_ptr<Call> call)
+Request::Request(Communicator& comm, std::shared_ptr<Call> call)
     : keeper_(nb::find(comm)), comm_(comm), call_(std::move(call)) {}
 
 Request::~Request() {

@@ -8,7 +8,7 @@ namespace rf::python {
 class Request {
  public:
   // call is under way on comm.
-  Request(Communicator& comm, std::unique_ptr<Call> call);
+  Request(Communicator& comm, std::shared_ptr<Call> call);
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
   ~Request();
@@ -27,7 +27,7 @@ class Request {
 
   nb::object keeper_;  // Of comm_.
   Communicator& comm_;
-  std::unique_ptr<Call> call_;
+  std::shared_ptr<Call> call_;
   bool has_ended_ = false;
   nb::object result_;
   // While callbacks are due, the request keeps itself alive.

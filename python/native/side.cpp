@@ -61,6 +61,15 @@ Side::Side(std::vector<Array> blocks, Layout layout) {
   if (count_ != 0) data_ = reinterpret_cast<std::byte*>(lowest);
 }
 
+bool Side::hides_overlap_with(const Side& other) const {
+  if (!has_copy() && !other.has_copy()) return false;
+  return std::ranges::any_of(parts_, [&](const Part& own) {
+    return std::ranges::any_of(other.parts_, [&](const Part& part) {
+      return own.array.view().may_overlap(part.array.view());
+    });
+  });
+}
+
 rf_dtype Side::dtype() const {
   const rf_dtype own = array().view().dtype;
   return own == 0 ? RF_BYTE : own;

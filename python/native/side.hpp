@@ -20,6 +20,8 @@ class Side {
   [[nodiscard]] bool empty() const { return parts_.empty(); }
   [[nodiscard]] const Array& array(size_t index = 0) const { return parts_[index].array; }
   [[nodiscard]] bool has_copy() const { return copy_ != nullptr; }
+  // Whether the two may share memory unbeknown to the library, which sees only a copy of one.
+  [[nodiscard]] bool hides_overlap_with(const Side& other) const;
 
   // A type that rankfold does not know goes as bytes. The counts below are in this type.
   [[nodiscard]] rf_dtype dtype() const;

@@ -76,6 +76,20 @@ bool View::is_dense() const {
   return true;
 }
 
+bool View::may_overlap(const View& other) const {
+  const auto stretch_of = [](const View& view) {
+    std::pair ends(reinterpret_cast<intptr_t>(view.data), reinterpret_cast<intptr_t>(view.data));
+    for (int dim = 0; dim < view.ndim; ++dim) {
+      const int64_t reach = (view.sizes[dim] - 1) * view.byte_strides[dim];
+      (reach < 0 ? ends.first : ends.second) += reach;
+    }
+    return std::pair(ends.first, ends.second + static_cast<intptr_t>(view.element_bytes));
+  };
+  const auto [start, end] = stretch_of(*this);
+  const auto [other_start, other_end] = stretch_of(other);
+  return bytes() != 0 && other.bytes() != 0 && start < other_end && other_start < end;
+}
+
 bool View::repeats_elements() const {
   for (int dim = 0; dim < ndim; ++dim) {
     if (sizes[dim] > 1 && byte_strides[dim] == 0) return bytes() != 0;

@@ -35,6 +35,8 @@ struct View {
   [[nodiscard]] size_t row_count() const;
 
   [[nodiscard]] bool is_dense() const;
+  // Whether the stretches of memory over which the two are spread meet.
+  [[nodiscard]] bool may_overlap(const View& other) const;
   // As after a broadcast.
   [[nodiscard]] bool repeats_elements() const;
   // The same shape and type, in row-major order at that address.

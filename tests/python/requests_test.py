@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -80,6 +81,25 @@ def test_a_dropped_request_keeps_its_arrays_until_it_has_ended(pair):
         return is_alive() is None
 
     wait_until(is_released)
+
+
+@pytest.mark.parametrize(
+    "views", [(np.s_[::2], np.s_[::2]), (np.s_[::2], np.s_[:1]), (np.s_[:1], np.s_[::2])]
+)
+def test_a_collective_sees_the_output_of_an_earlier_one_through_any_view(views):
+    is_under_way = threading.Event()
+
+    def body(comm):
+        base = np.ones(4)
+        first, second = (base[view] for view in views)
+        if comm.rank == 1:
+            assert is_under_way.wait(TIME_LIMIT)
+            time.sleep(0.02)
+        comm.all_reduce(first, out=first, async_op=True)
+        is_under_way.set()
+        return comm.all_reduce(second)[0]
+
+    assert on_ranks(2, body) == [4, 4]
 
 
 def test_failures_reach_every_wait_and_leave_a_strided_output_alone(pair):
