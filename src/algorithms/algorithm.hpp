@@ -45,6 +45,8 @@ struct Block {
   size_t offset = 0;
   size_t bytes = 0;
   uint64_t label = 0;  // See Step::label.
+
+  bool operator==(const Block&) const = default;
 };
 
 inline constexpr int kNobody = -1;

@@ -1,6 +1,8 @@
 #include "comm/blocks.hpp"
 
+#include <algorithm>
 #include <bitset>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
@@ -71,6 +73,21 @@ size_t extent_of(std::span<const Block> blocks) {
 }
 
 }  // namespace
+
+void KeptShape::keep(const Shape& shape) {
+  shape_ = shape;
+  sent_.assign(shape.blocks.sent.begin(), shape.blocks.sent.end());
+  received_.assign(shape.blocks.received.begin(), shape.blocks.received.end());
+}
+
+bool KeptShape::equals(const Shape& shape) const {
+  const auto numbers = [](const Shape& of) {
+    return std::tie(of.count, of.checksum, of.problem_bytes, of.sizes.send, of.sizes.recv,
+                    of.moved_bytes, of.blocks.overwrites_start, of.blocks.source, of.blocks.target);
+  };
+  return numbers(shape) == numbers(shape_) && std::ranges::equal(shape.blocks.sent, sent_) &&
+         std::ranges::equal(shape.blocks.received, received_);
+}
 
 Shape BlockReader::read(const CollectiveCall& call, size_t element_bytes) {
   if (call.collective == Collective::kPermute) return read_permute(call, element_bytes);

@@ -20,6 +20,18 @@ struct Shape {
   bool overwrites_input = false;
 };
 
+// A copy of a shape, for telling whether a later one needs the same plan.
+class KeptShape {
+ public:
+  void keep(const Shape& shape);
+  [[nodiscard]] bool equals(const Shape& shape) const;
+
+ private:
+  Shape shape_;  // But for its spans.
+  std::vector<algorithms::Block> sent_;
+  std::vector<algorithms::Block> received_;
+};
+
 // Allocates only the first few times.
 class BlockReader {
  public:

@@ -39,9 +39,9 @@ void Planner::prepare(const CollectiveCall& call, const rf_call_options& options
                       engine::Task& task, std::shared_ptr<const engine::Plan>* keeper) {
   task.input = static_cast<const std::byte*>(call.send);
   task.output = static_cast<std::byte*>(call.recv);
+  const Key key{call.count, options.user_element_size, call.collective, call.dtype, call.op,
+                call.root};
   if (call.details == nullptr) [[likely]] {
-    const Key key{call.count, options.user_element_size, call.collective, call.dtype, call.op,
-                  call.root};
     if (latest_ == nullptr || latest_->first != key) latest_ = &find_or_make(key, call);
     task.plan = latest_->second.get();
     const BufferSizes sizes{task.plan->send_bytes, task.plan->recv_bytes};
@@ -50,12 +50,11 @@ void Planner::prepare(const CollectiveCall& call, const rf_call_options& options
   } else {
     const size_t element_bytes = check_kind(call, options.user_element_size, topology_.ranks);
     const Shape shape = blocks_.read(call, element_bytes);
-    const auto lasting = keeper == nullptr ? nullptr : std::make_shared<engine::Plan>();
-    engine::Plan& plan = lasting ? *lasting : passing_plan_;
-    make_plan(call, element_bytes, shape, plan);
-    task.plan = &plan;
+    LatestWithArrays& latest = repeat_or_make(key, call, element_bytes, shape);
+    latest.has_keepers |= keeper != nullptr;
+    task.plan = latest.plan.get();
     task.overwrites_input = shape.overwrites_input;
-    if (keeper != nullptr) *keeper = lasting;
+    if (keeper != nullptr) *keeper = latest.plan;
   }
   if (call.options == nullptr && call.op != RF_PREMUL_SUM && call.op != RF_USER) return;
   if (options.tag != 0) throw_invalid("options.tag is only for sends and receives");
@@ -74,6 +73,19 @@ std::span<engine::Transfer> Planner::prepare(const TransferCall& call,
     transfer.stream = should_stream(transfer.bytes);
   }
   return transfers;
+}
+
+Planner::LatestWithArrays& Planner::repeat_or_make(const Key& key, const CollectiveCall& call,
+                                                   size_t element_bytes, const Shape& shape) {
+  LatestWithArrays& latest = with_arrays_[static_cast<size_t>(call.collective)];
+  if (latest.key == key && latest.shape.equals(shape)) return latest;
+  latest.key.reset();
+  if (!latest.plan || latest.has_keepers) latest.plan = std::make_shared<engine::Plan>();
+  latest.has_keepers = false;
+  make_plan(call, element_bytes, shape, *latest.plan);
+  latest.shape.keep(shape);
+  latest.key = key;
+  return latest;
 }
 
 const Planner::Plans::value_type& Planner::find_or_make(const Key& key,

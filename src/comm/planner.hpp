@@ -2,7 +2,9 @@
 // a repeated one allocates nothing.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "algorithms/choice.hpp"
@@ -48,6 +50,16 @@ class Planner {
   };
   using Plans = std::unordered_map<Key, std::shared_ptr<const engine::Plan>, Hash>;
 
+  // Calls with arrays come in too many shapes to keep, but programs often repeat the last.
+  struct LatestWithArrays {
+    std::optional<Key> key;
+    KeptShape shape;
+    std::shared_ptr<engine::Plan> plan;
+    bool has_keepers = false;  // Then the plan cannot be written over.
+  };
+
+  LatestWithArrays& repeat_or_make(const Key& key, const CollectiveCall& call, size_t element_bytes,
+                                   const Shape& shape);
   const Plans::value_type& find_or_make(const Key& key, const CollectiveCall& call);
   void make_plan(const CollectiveCall& call, size_t element_bytes, const Shape& shape,
                  engine::Plan& plan) const;
@@ -59,9 +71,8 @@ class Planner {
   size_t cache_share_bytes_;
   Plans plans_;
   const Plans::value_type* latest_ = nullptr;
-  // Calls with arrays are seldom repeated exactly, so they are planned afresh.
   BlockReader blocks_;
-  engine::Plan passing_plan_;
+  std::array<LatestWithArrays, kCollectives.size()> with_arrays_;
 };
 
 }  // namespace rf::comm
