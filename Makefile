@@ -20,7 +20,7 @@ cmake --build --preset release -j $(JOBS)
 endef
 
 .PHONY: all demo test conformance fuzz benchmarks bench bench-collectives bench-network \
-        bench-indexed bench-torch install venv frameworks-venv wheel test-wheel test-frameworks \
+        bench-indexed bench-torch bench-preload install venv frameworks-venv wheel test-wheel test-frameworks \
         lint format sanitize asan tsan asan-build tsan-build clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
@@ -65,7 +65,7 @@ benchmarks: ## Build the benchmarks without running them
 	@scripts/install-packages build bench
 	$(call build_release,OFF,ON)
 
-bench: bench-collectives bench-network bench-indexed bench-torch ## Run all the comparisons
+bench: bench-collectives bench-network bench-indexed bench-torch bench-preload ## Run all the comparisons
 
 bench-collectives: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--help lists the choices
 	python3 bench/compare.py --build-dir build/release $(BENCH_ARGS)
@@ -73,6 +73,9 @@ bench-collectives: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--h
 bench-network: benchmarks ## Compare all_reduce with MPI over TCP: on loopback, then on two hosts
 	python3 bench/compare.py --build-dir build/release --layout tcp $(BENCH_ARGS)
 	python3 bench/compare.py --build-dir build/release --layout hosts $(BENCH_ARGS)
+
+bench-preload: benchmarks ## Time an MPI program with and without rankfold; see PRELOAD_ARGS=--help
+	python3 bench/compare_preload.py --build-dir build/release $(PRELOAD_ARGS)
 
 bench-indexed: all ## Compare with PyTorch, ONNX Runtime, NumPy and JAX; see INDEXED_ARGS=--help
 ifndef PEERS_PYTHON

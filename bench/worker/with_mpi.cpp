@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 
-#include <algorithm>
 #include <climits>
 #include <cstdlib>
 #include <exception>
@@ -21,7 +20,7 @@ class MpiBackend : public Backend {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
     // Open MPI has its ring only in the form of reduce-scatter that takes a count for each rank.
-    if (std::getenv("BENCH_REDUCE_SCATTER_WITH_COUNTS") != nullptr) counts_.resize(size_);
+    always_gives_counts_ = std::getenv("BENCH_REDUCE_SCATTER_WITH_COUNTS") != nullptr;
   }
   ~MpiBackend() override {
     // Finalizing would wait for ranks that may be waiting for this one.
@@ -49,7 +48,8 @@ class MpiBackend : public Backend {
         MPI_Reduce(call.send, call.recv, count, type, MPI_SUM, call.root, MPI_COMM_WORLD);
         break;
       case Collective::kReduceScatter:
-        reduce_scatter(call, count, type);
+        if (always_gives_counts_) return run_uneven(Collective::kReduceScatterV, call, type);
+        MPI_Reduce_scatter_block(call.send, call.recv, count, type, MPI_SUM, MPI_COMM_WORLD);
         break;
       case Collective::kAllGather:
         MPI_Allgather(call.send, count, type, call.recv, count, type, MPI_COMM_WORLD);
@@ -70,8 +70,20 @@ class MpiBackend : public Backend {
               MPI_Recv(call.recv, count, type, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             });
         break;
+      case Collective::kGather:
+        MPI_Gather(call.send, count, type, call.recv, count, type, call.root, MPI_COMM_WORLD);
+        break;
+      case Collective::kScatter:
+        MPI_Scatter(call.send, count, type, call.recv, count, type, call.root, MPI_COMM_WORLD);
+        break;
+      case Collective::kScan:
+        MPI_Scan(call.send, call.recv, count, type, MPI_SUM, MPI_COMM_WORLD);
+        break;
+      case Collective::kExclusiveScan:
+        MPI_Exscan(call.send, call.recv, count, type, MPI_SUM, MPI_COMM_WORLD);
+        break;
       default:
-        throw_invalid("the MPI back end has no {}", describe(call.collective).name);
+        run_uneven(call.collective, call, type);
     }
   }
 
@@ -87,18 +99,48 @@ class MpiBackend : public Backend {
     }
   }
 
-  void reduce_scatter(const Call& call, int count, MPI_Datatype type) {
-    if (counts_.empty()) {
-      MPI_Reduce_scatter_block(call.send, call.recv, count, type, MPI_SUM, MPI_COMM_WORLD);
-    } else {
-      std::ranges::fill(counts_, count);
-      MPI_Reduce_scatter(call.send, call.recv, counts_.data(), type, MPI_SUM, MPI_COMM_WORLD);
+  void run_uneven(Collective collective, const Call& call, MPI_Datatype type) {
+    const int count = static_cast<int>(call.count);
+    const int unit = collective == Collective::kAllToAllW && type == MPI_FLOAT ? sizeof(float) : 1;
+    if (call.count * unit * size_ > INT_MAX) throw_invalid("MPI cannot place blocks of {}", count);
+    counts_.assign(size_, count);
+    types_.assign(size_, type);
+    starts_.resize(size_);
+    for (int rank = 0; rank < size_; ++rank) starts_[rank] = rank * count * unit;
+    const int* counts = counts_.data();
+    const int* starts = starts_.data();
+    MPI_Comm world = MPI_COMM_WORLD;
+    switch (collective) {
+      case Collective::kAllGatherV:
+        MPI_Allgatherv(call.send, count, type, call.recv, counts, starts, type, world);
+        break;
+      case Collective::kGatherV:
+        MPI_Gatherv(call.send, count, type, call.recv, counts, starts, type, call.root, world);
+        break;
+      case Collective::kScatterV:
+        MPI_Scatterv(call.send, counts, starts, type, call.recv, count, type, call.root, world);
+        break;
+      case Collective::kAllToAllV:
+        MPI_Alltoallv(call.send, counts, starts, type, call.recv, counts, starts, type, world);
+        break;
+      case Collective::kAllToAllW:
+        MPI_Alltoallw(call.send, counts, starts, types_.data(), call.recv, counts, starts,
+                      types_.data(), world);
+        break;
+      case Collective::kReduceScatterV:
+        MPI_Reduce_scatter(call.send, call.recv, counts, type, MPI_SUM, world);
+        break;
+      default:
+        throw_invalid("the MPI back end has no {}", describe(collective).name);
     }
   }
 
   int rank_ = 0;
   int size_ = 0;
+  bool always_gives_counts_ = false;
   std::vector<int> counts_;
+  std::vector<int> starts_;
+  std::vector<MPI_Datatype> types_;
 };
 
 }  // namespace
