@@ -59,7 +59,8 @@ def _numpy_dtype(code: int) -> np.dtype[Any]:
         return np.dtype(_NAMES[code])
     import ml_dtypes
 
-    return np.dtype(getattr(ml_dtypes, _NAMES[code]))
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _NAMES[code]))
+    return dtype
 
 
 def tensor_type() -> type | None:

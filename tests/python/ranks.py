@@ -43,7 +43,7 @@ def on_ranks(size, body, **options):
 
 
 def start_peer(code):
-    """Starts a process that runs code as rank 1 of two. Gives it, and the communicator of rank 0."""
+    """Runs code as rank 1 of two. Gives its process, and the communicator of rank 0."""
     key = rankfold.unique_id()
     prelude = (
         "import os, signal, sys, threading, time, numpy as np, rankfold\n"
