@@ -14,6 +14,10 @@ namespace {
 constexpr int64_t kOperandBytes = 64 << 10;
 constexpr int64_t kAlignment = 64;
 
+// An op may copy whole structs of which the type names only some fields.
+int64_t margin_of(const Datatype& type) { return std::abs(type.extent); }
+int64_t room_for(const Datatype& type) { return kOperandBytes + 2 * margin_of(type) + kAlignment; }
+
 constexpr unsigned set_of(std::initializer_list<Kind> kinds) {
   unsigned set = 0;
   for (const Kind kind : kinds) set |= 1U << static_cast<unsigned>(kind);
@@ -85,9 +89,7 @@ void Fold::leave_to_host(const Datatype& element) {
       (!is_dense && std::max(element.true_extent, std::abs(element.extent)) > kOperandBytes)) {
     return;
   }
-  if (!is_dense) {
-    room_ = std::make_unique_for_overwrite<std::byte[]>(2 * (kOperandBytes + kAlignment));
-  }
+  if (!is_dense) room_ = std::make_unique_for_overwrite<std::byte[]>(2 * room_for(element));
   element_ = &element;
   element_bytes_ = std::max<int64_t>(element.size, 1);
   op_ = RF_USER;
@@ -124,7 +126,7 @@ void Fold::apply(const std::byte* left, std::byte* right, int64_t count) {
     // An aligned buffer address from which the elements fall within that half of the room.
     const int64_t lowest = type.true_start + std::min<int64_t>(0, (portion - 1) * type.extent);
     const auto buffer_in = [&](int half) {
-      std::byte* least = displace(&room_[half * (kOperandBytes + kAlignment)], -lowest);
+      std::byte* least = displace(&room_[half * room_for(type) + margin_of(type)], -lowest);
       return displace(least, -reinterpret_cast<intptr_t>(least) & (kAlignment - 1));
     };
     type.unpack(in, buffer_in(0), portion);

@@ -8,9 +8,12 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <mutex>
+#include <string_view>
 #include <utility>
 
 #include "failure.hpp"
@@ -32,6 +35,25 @@ std::chrono::nanoseconds thread_time() {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
+// Another MPI's handles mean nothing here, so no call could be passed on, nor an error handler
+// called.
+void require_own_family() {
+#ifdef OPEN_MPI
+  constexpr bool kIsForOpenMpi = true;
+#else
+  constexpr bool kIsForOpenMpi = false;
+#endif
+  constexpr size_t kLongestVersion = 8192;  // Of either.
+  std::array<char, kLongestVersion> version{};
+  int length = 0;
+  PMPI_Get_library_version(version.data(), &length);
+  if (std::string_view(version.data()).starts_with("Open MPI") == kIsForOpenMpi) return;
+  std::fprintf(
+      stderr, "rankfold: this program's MPI needs librankfold_mpi_%s.so, but the other is loaded\n",
+      kIsForOpenMpi ? "mpich" : "openmpi");
+  std::_Exit(EXIT_FAILURE);
+}
+
 }  // namespace
 
 bool is_host_running() {
@@ -42,6 +64,7 @@ bool is_host_running() {
   PMPI_Initialized(&has_begun);
   PMPI_Finalized(&has_ended);
   if (stage.load() == Stage::kUnseen && has_begun != 0 && has_ended == 0) {
+    require_own_family();
     // Unlike a dup, this runs none of the program's attribute callbacks.
     check_host(PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &own_comm));
     PMPI_Comm_set_errhandler(own_comm, MPI_ERRORS_RETURN);
