@@ -41,6 +41,20 @@ if [[ -e $build_dir/lib/librankfold_ucx.so ]]; then
 fi
 expect "the lack of UCX" "ucx *not available*" "$(rankfold info | grep '^ucx')"
 
+for family in openmpi mpich; do
+  name=librankfold_mpi_$family.so
+  [[ -e $build_dir/lib/$name ]] || continue
+  front_end=$prefix/lib/$name
+  dynamic=$(readelf --dynamic "$front_end")
+  expect "the SONAME of $name" "*$name.[0-9]*" "$(grep SONAME <<<"$dynamic")"
+  expect "the run path of $name" "" "$(grep -F "$build_dir" <<<"$dynamic" || true)"
+  expect "the library of $name" "*=> $prefix/*" "$(ldd "$front_end" | grep 'librankfold\.')"
+  exported=$(nm --dynamic --defined-only --just-symbols "$front_end")
+  expect "what $name exports" "*MPI_Allreduce*" "$exported"
+  expect "what else $name exports" "" "$(grep -vE '^(MPI|mpi|ompi)_' <<<"$exported" || true)"
+  expect "the list of front ends" "*mpi_$family*" "$(rankfold info | grep '^front_ends')"
+done
+
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 read -r -a flags <<<"$(pkg-config --cflags --libs rankfold)"
 "$CC" -std=c99 "${warnings[@]}" "$source_dir/examples/integrate_pi.c" "${flags[@]}" \

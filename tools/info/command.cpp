@@ -5,6 +5,7 @@
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <span>
 
@@ -60,6 +61,7 @@ Json describe_settings(const Settings& settings) {
       {"RANKFOLD_LOG", name_of(settings.log, kLogLevelNames)},
       {"RANKFOLD_TRACE", value_or("RANKFOLD_TRACE", "(not set)")},
       {"RANKFOLD_STATS", value_or("RANKFOLD_STATS", "0")},
+      {"RANKFOLD_MPI", value_or("RANKFOLD_MPI", "auto")},
       {"RANKFOLD_INTERFACE", value_or("RANKFOLD_INTERFACE", "(not set)")},
       {"RANKFOLD_KEEPALIVE", fmt::format("{}", to_seconds(settings.keepalive))},
       {"RANKFOLD_HOST_LABEL", value_or("RANKFOLD_HOST_LABEL", "(not set)")},
@@ -80,6 +82,18 @@ std::string describe_ucx() {
   }
 }
 
+// Those that lie beside the library.
+std::vector<std::string> find_front_ends() {
+  std::filesystem::path path =
+      transport::ucx::module_beside(reinterpret_cast<const void*>(&rf_version));
+  std::vector<std::string> found;
+  for (const char* name : {"mpi_openmpi", "mpi_mpich", "nccl"}) {
+    path.replace_filename(fmt::format("librankfold_{}.so", name));
+    if (access(path.c_str(), F_OK) == 0) found.emplace_back(name);
+  }
+  return found;
+}
+
 Json gather_facts() {
   const Json settings = describe_settings(algorithms::configure());
   const std::vector<Processors> cores = usable_cores();
@@ -91,6 +105,7 @@ Json gather_facts() {
       {"transports", Json::array({"shm", "tcp"})},
       {"pmix", bootstrap::describe_pmix()},
       {"ucx", describe_ucx()},
+      {"front_ends", find_front_ends()},
       {"algorithms", algorithms::algorithm_names()},
       {"protocols", choices(kProtocolNames)},
       {"settings", settings},
@@ -115,6 +130,7 @@ Json with_coverage(Json facts) {
 std::string as_text(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (!value.is_array()) return value.dump();
+  if (value.empty()) return "(none)";
   return fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ", "));
 }
 
