@@ -29,6 +29,10 @@ std::atomic<Stage> stage = Stage::kUnseen;
 MPI_Comm own_comm = MPI_COMM_NULL;
 std::mutex own_mutex;
 
+// Asking after it makes the host progress. MPICH does not for a probe on a communicator of one.
+MPI_Request open_receive = MPI_REQUEST_NULL;
+constexpr int kOpenTag = 1;
+
 std::chrono::nanoseconds thread_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -68,13 +72,17 @@ bool is_host_running() {
     // Unlike a dup, this runs none of the program's attribute callbacks.
     check_host(PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &own_comm));
     PMPI_Comm_set_errhandler(own_comm, MPI_ERRORS_RETURN);
+    check_host(PMPI_Irecv(nullptr, 0, MPI_BYTE, 0, kOpenTag, own_comm, &open_receive));
     stage.store(Stage::kRunning);
   }
   return stage.load() == Stage::kRunning;
 }
 
 void leave_host() {
-  if (stage.exchange(Stage::kLeft) == Stage::kRunning) PMPI_Comm_free(&own_comm);
+  if (stage.exchange(Stage::kLeft) != Stage::kRunning) return;
+  PMPI_Send(nullptr, 0, MPI_BYTE, 0, kOpenTag, own_comm);
+  PMPI_Wait(&open_receive, MPI_STATUS_IGNORE);
+  PMPI_Comm_free(&own_comm);
 }
 
 MPI_Comm private_comm() { return own_comm; }
@@ -89,7 +97,7 @@ void progress_host() {
   auto before = thread_time();
   for (int idle = 0; idle < kIdlePolls && std::chrono::steady_clock::now() < deadline;) {
     int found = 0;
-    PMPI_Iprobe(MPI_ANY_SOURCE, 1, own_comm, &found, MPI_STATUS_IGNORE);
+    PMPI_Request_get_status(open_receive, &found, MPI_STATUS_IGNORE);
     const auto after = thread_time();
     idle = after - std::exchange(before, after) < kBusyPoll ? idle + 1 : 0;
   }
