@@ -46,6 +46,14 @@ int64_t identify_host() {
   return static_cast<int64_t>(std::hash<std::string>()(both) >> 1);
 }
 
+// RANKFOLD_TIMEOUT, or 0. A bad value is reported when rankfold reads it.
+double read_timeout() {
+  return std::strtod(std::string(setting("RANKFOLD_TIMEOUT")).c_str(), nullptr);
+}
+
+// How far a rank has come in connecting. The greatest of all ranks counts.
+enum Standing : uint8_t { kReady, kBusy, kFailed };
+
 // Spares MPI_COMM_WORLD the look-up of an attribute.
 std::atomic<Communicator*> world;
 
@@ -75,16 +83,30 @@ int Communicator::keyval() {
 Communicator& Communicator::of(MPI_Comm host) {
   Communicator* known = host == MPI_COMM_WORLD ? world.load() : nullptr;
   if (known != nullptr) return *known;
+  known = find(host);
+  if (known == nullptr) known = make(host);
+  if (known->failure_) std::rethrow_exception(known->failure_);
+  if (host == MPI_COMM_WORLD) world.store(known);
+  return *known;
+}
+
+Communicator* Communicator::find(MPI_Comm host) {
+  Communicator* known = nullptr;
   int is_known = 0;
   check_host(PMPI_Comm_get_attr(host, keyval(), static_cast<void*>(&known), &is_known));
-  if (is_known != 0) return *known;
+  return is_known != 0 ? known : nullptr;
+}
 
+Communicator* Communicator::make(MPI_Comm host) {
   std::unique_ptr<Communicator> made(new Communicator(host));
-  if (made->reason_ == Reason::kNone) made->survey();
-  if (made->reason_ == Reason::kNone) made->connect();
+  try {
+    if (made->reason_ == Reason::kNone) made->survey(false);
+    if (made->reason_ == Reason::kNone) made->connect();
+  } catch (const std::exception&) {
+    made->failure_ = std::current_exception();
+  }
   check_host(PMPI_Comm_set_attr(host, keyval(), made.get()));
-  if (host == MPI_COMM_WORLD) world.store(made.get());
-  return *made.release();
+  return made.release();
 }
 
 Communicator::Communicator(MPI_Comm host) : host_(host) {
@@ -104,13 +126,25 @@ Communicator::~Communicator() {
   open_communicators().remove(this);
 }
 
-void Communicator::survey() {
+void Communicator::survey(bool is_leaving) {
   const int64_t host = identify_host();
   const int64_t policy = read_policy();
-  std::array<int64_t, 6> facts = {
-      host, -host, policy, -policy, has_fast_fabric() ? 0 : 1, mpi::may_use_devices() ? 1 : 0};
-  check_host(PMPI_Allreduce(MPI_IN_PLACE, facts.data(), facts.size(), MPI_INT64_T, MPI_MAX, host_));
-  const auto [last_host, first_host, last_policy, first_policy, lacks_fabric, has_devices] = facts;
+  const Poll::Values facts = {host,
+                              -host,
+                              policy,
+                              -policy,
+                              has_fast_fabric() ? 0 : 1,
+                              mpi::may_use_devices() ? 1 : 0,
+                              is_leaving ? rank_ : -1,
+                              is_leaving ? -1 : rank_};
+  const auto [last_host, first_host, last_policy, first_policy, lacks_fabric, has_devices, leaver,
+              caller] = Poll(host_, facts).await(is_leaving ? 0 : read_timeout());
+  if (caller < 0) return;
+  if (leaver >= 0) {
+    throw Failure(MPI_ERR_OTHER,
+                  fmt::format("rank {} called a collective, but rank {} called MPI_Finalize",
+                              caller, leaver));
+  }
   if (last_policy == kUnknown || last_policy != -first_policy) {
     throw Failure(MPI_ERR_ARG,
                   fmt::format("RANKFOLD_MPI is \"{}\" on rank {}; valid values, the same on all "
@@ -130,13 +164,33 @@ void Communicator::survey() {
   }
 }
 
-// A rank that fails makes no further all-gather. So each begins with this, and so does the end.
+// A rank that fails makes no further all-gather, and others may be waiting for it to join. So ranks
+// poll each other's standing, in rounds, before each all-gather, while they wait, and at the end.
 bool Communicator::are_all_well(bool is_well) {
-  int all = is_well ? 1 : 0;
-  has_heard_of_failure_ =
-      has_heard_of_failure_ ||
-      PMPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, host_) != MPI_SUCCESS || all == 0;
+  try {
+    for (int64_t worst = kBusy; worst == kBusy && !has_heard_of_failure_;) {
+      if (!round_) round_.emplace(host_, Poll::Values{is_well ? kReady : kFailed});
+      worst = round_->await(read_timeout())[0];
+      round_.reset();
+      has_heard_of_failure_ = worst == kFailed;
+    }
+  } catch (const std::exception&) {
+    has_heard_of_failure_ = true;
+  }
   return !has_heard_of_failure_;
+}
+
+bool Communicator::should_stop_connecting() {
+  try {
+    if (!round_ && !has_heard_of_failure_) round_.emplace(host_, Poll::Values{kBusy});
+    if (round_ && round_->has_ended()) {
+      has_heard_of_failure_ = round_->await(0)[0] == kFailed;
+      round_.reset();
+    }
+  } catch (const std::exception&) {
+    has_heard_of_failure_ = true;
+  }
+  return has_heard_of_failure_ || std::chrono::steady_clock::now() > *deadline_;
 }
 
 void Communicator::connect() {
@@ -154,23 +208,27 @@ void Communicator::connect() {
   options.on_wait_context = this;
   options.on_wait = [](void* context) {
     progress_host();
-    const auto& deadline = static_cast<Communicator*>(context)->deadline_;
-    return deadline && std::chrono::steady_clock::now() > *deadline ? 1 : 0;
+    Communicator& self = *static_cast<Communicator*>(context);
+    return self.deadline_ && self.should_stop_connecting() ? 1 : 0;
   };
   const rf_status status =
       rf_comm_create_from_all_gather(all_gather, this, rank_, size_, &options, &comm_);
   const bool is_own_failure = status != RF_OK && !has_heard_of_failure_;
   std::string cause = is_own_failure ? rf_last_error() : "another rank has failed";
-  if (status == RF_ERROR_ABORTED) cause = "the ranks did not reach each other within a minute";
+  if (is_own_failure && status == RF_ERROR_ABORTED) {
+    cause = "the ranks did not reach each other within a minute";
+  }
   deadline_.reset();
   if (are_all_well(status == RF_OK)) return;
 
   rf_comm_destroy(std::exchange(comm_, nullptr));
   // Going on without rankfold would hide a mistake in its settings.
-  int is_fatal = must_serve_ || (is_own_failure && status == RF_ERROR_MISMATCH) ||
-                 (is_own_failure && status == RF_ERROR_INVALID_ARGUMENT && size_ <= kMostRanks);
-  check_host(PMPI_Allreduce(MPI_IN_PLACE, &is_fatal, 1, MPI_INT, MPI_MAX, host_));
-  if (is_fatal != 0) throw Failure(MPI_ERR_OTHER, "cannot set up a communicator: " + cause);
+  const bool is_fatal =
+      must_serve_ || (is_own_failure && status == RF_ERROR_MISMATCH) ||
+      (is_own_failure && status == RF_ERROR_INVALID_ARGUMENT && size_ <= kMostRanks);
+  if (Poll(host_, {is_fatal ? 1 : 0}).await(read_timeout())[0] != 0) {
+    throw Failure(MPI_ERR_OTHER, "cannot set up a communicator: " + cause);
+  }
   reason_ = Reason::kNoCommunicator;
   static std::atomic<bool> has_warned;
   if (is_own_failure && !has_warned.exchange(true)) {
@@ -199,13 +257,16 @@ int Communicator::finalize_all() {
   // An error handler may free communicators.
   for (;;) {
     std::unique_lock lock(open_mutex);
-    if (open_communicators().empty()) return first_code;
+    if (open_communicators().empty()) break;
     Communicator* next = open_communicators().front();
     open_communicators().pop_front();
     lock.unlock();
     const int code = next->finalize("MPI_Finalize");
     if (first_code == MPI_SUCCESS) first_code = code;
   }
+  // Other ranks may be waiting in their first collective.
+  if (find(MPI_COMM_WORLD) == nullptr) Communicator(MPI_COMM_WORLD).survey(true);
+  return first_code;
 }
 
 }  // namespace rf::mpi

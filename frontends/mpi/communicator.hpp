@@ -2,9 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 #include <optional>
 
 #include "data.hpp"
+#include "poll.hpp"
 #include "statistics.hpp"
 
 namespace rf::mpi {
@@ -37,9 +39,12 @@ class Communicator {
   explicit Communicator(MPI_Comm host);
 
   [[nodiscard]] static int keyval();
-  void survey();
+  [[nodiscard]] static Communicator* find(MPI_Comm host);
+  [[nodiscard]] static Communicator* make(MPI_Comm host);
+  void survey(bool is_leaving);
   void connect();
   [[nodiscard]] bool are_all_well(bool is_well);
+  [[nodiscard]] bool should_stop_connecting();
   int finalize(const char* function);
 
   MPI_Comm host_;
@@ -49,9 +54,11 @@ class Communicator {
   bool may_use_devices_ = false;
   bool must_serve_ = false;
   rf_comm* comm_ = nullptr;
+  std::exception_ptr failure_;  // Of the first call. All later ones fail alike.
 
   // While it is being connected.
   std::optional<std::chrono::steady_clock::time_point> deadline_;
+  std::optional<Poll> round_;
   bool has_heard_of_failure_ = false;
 };
 
