@@ -5,6 +5,15 @@ if(NOT RANKFOLD_WITH_MPI)
 endif()
 include(${PROJECT_SOURCE_DIR}/cmake/FindEachMpi.cmake)
 
+# Compiles a target's sources as one. The linter needs a command for each file, but for one MPI only.
+function(rankfold_mpi_unit target family)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  elseif(family STREQUAL mpich AND TARGET rankfold_mpi_openmpi)
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endfunction()
+
 rankfold_find_mpi_wrappers(wrappers)
 foreach(wrapper IN LISTS wrappers)
   rankfold_inspect_mpi(${wrapper})
@@ -22,7 +31,8 @@ foreach(wrapper IN LISTS wrappers)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_options(${library} PRIVATE LINKER:--version-script=${exports})
   # As one unit it builds sooner, and small calls lose no time between its files.
-  set_target_properties(${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+  rankfold_mpi_unit(${library} ${mpi_family})
+  set_target_properties(${library} PROPERTIES
                         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                         LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON
                         MPI_WRAPPER ${wrapper})
