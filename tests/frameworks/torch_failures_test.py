@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 from datetime import timedelta
 
 import pytest
@@ -203,3 +204,39 @@ def test_ctrl_c_interrupts_a_collective(rank):
         assert_fails(rankfold.AbortedError, [0], dist.barrier)
     else:
         assert_fails(rankfold.AbortedError, [0], dist.recv, torch.ones(1), 0)
+
+
+@on_ranks(2)
+def test_what_a_signal_handler_raises_ends_a_timed_wait(rank):
+    def ring(*_):
+        raise LookupError
+
+    if rank == 0:
+        signal.signal(signal.SIGALRM, ring)
+        work = dist.barrier(async_op=True)
+        with pytest.raises(LookupError):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            work.wait(timedelta(seconds=20))
+        Signals().give("ended")
+    else:
+        Signals().wait("ended")
+
+
+def test_a_forked_rank_that_ends_without_destroy_has_not_crashed(tmp_path):
+    def main(rank):
+        dist.init_process_group("rankfold", f"file://{tmp_path}/store", SHORT * 200, 3, rank)
+        dist.barrier()
+        if rank == 0:
+            dist.recv(torch.empty(1), 2)
+        if rank == 2:
+            time.sleep(1)  # Longer than others put up with a crashed bystander.
+            dist.send(torch.ones(1), 0)
+
+    job = torch.multiprocessing.start_processes(main, nprocs=3, join=False, start_method="fork")
+    deadline = time.monotonic() + 40
+    try:
+        while not job.join(1):
+            assert time.monotonic() < deadline
+    finally:
+        for process in job.processes:
+            process.kill()

@@ -183,3 +183,29 @@ def test_bad_arguments_leave_the_group_usable(rank):
     for work in [dist.isend(full(rank), 1 - rank), dist.irecv(out, 1 - rank)]:
         work.wait()
     assert out.equal(full(1 - rank))
+
+
+@on_ranks(3)
+def test_a_receive_from_any_rank_fails_once_all_others_have_left(rank):
+    if rank == 1:
+        dist.send(full(1), 0)
+    if rank == 0:
+        assert dist.recv(full(0)) == 1
+        with pytest.raises(dist.DistBackendError, match="all other ranks have gone") as caught:
+            dist.recv(full(0))
+        assert caught.value.ranks == (1, 2)
+
+
+@on_ranks(2)
+def test_a_callback_may_take_the_future_of_a_receive_before_it_sends(rank):
+    def swap(_):
+        received = dist.irecv(full(-1), 1 - rank).get_future()
+        dist.send(full(rank), 1 - rank)
+        return received.wait()[0]
+
+    signals = Signals()
+    if rank == 1:
+        signals.wait("attached")
+    future = dist.barrier(async_op=True).get_future().then(swap)
+    signals.give("attached")
+    assert future.wait().equal(full(1 - rank))

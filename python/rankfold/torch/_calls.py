@@ -1,5 +1,6 @@
 """What all of the backend's calls share: their checks, their start and their Work."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -105,6 +106,9 @@ class Calls:
             for arguments in each:
                 requests.append(call(*arguments, timeout=timeout, async_op=True, **keywords))
         except rankfold.Error as error:
+            # The parts before this one must not write once the caller has the error.
+            with contextlib.suppress(rankfold.Error):
+                Several(requests).wait()
             requests.append(self._failed(error, opts.asyncOp))
         return self._conclude(opts, Several(requests), outputs)
 
@@ -137,7 +141,7 @@ class Calls:
         timeout = opts.timeout
         return self._group.timeout if timeout == UNSET_TIMEOUT else seconds(timeout)
 
-    def _reduction(self, opts: Any) -> tuple[Any, float | None]:
+    def _reduction(self, opts: Any) -> tuple[Any, Any]:
         """The op's name, and its scale."""
         op = opts.reduceOp
         name = OPS.get(hash(op))
@@ -146,7 +150,7 @@ class Calls:
         if op.op != dist.ReduceOp.PREMUL_SUM:
             raise self._group.refusal(f"there is no reduction for {op.op}")
         _, factor = op.__getstate__()
-        return "premul_sum", factor.item() if isinstance(factor, torch.Tensor) else factor
+        return "premul_sum", factor
 
     def _only(self, items: Sequence[_Item]) -> _Item:
         if len(items) != 1:

@@ -2,7 +2,9 @@
 
 import atexit
 import contextlib
+import multiprocessing.util
 import os
+import threading
 import warnings
 import weakref
 from collections.abc import Sequence
@@ -65,6 +67,7 @@ class Group:
         self._cause: rankfold.Error | None = None
         self._end_is_known = False
         _open_groups.add(self)
+        _close_with_forked_process()
 
     @property
     def error(self) -> rankfold.Error | None:
@@ -149,7 +152,31 @@ def _error_of(comm: rankfold.Communicator) -> rankfold.Error | None:
 
 
 _open_groups: weakref.WeakSet[Group] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_open_groups.clear)
+_closes_at_exit = True
+
+
+def _forget_parents_groups() -> None:
+    global _closes_at_exit
+    _open_groups.clear()
+    _closes_at_exit = False
+
+
+os.register_at_fork(after_in_child=_forget_parents_groups)
+
+
+def _close_with_forked_process() -> None:
+    """A child that multiprocessing has forked skips atexit, and so would count as crashed."""
+    global _closes_at_exit
+    if not _closes_at_exit:
+        multiprocessing.util.Finalize(None, _close_groups_if_alone, exitpriority=0)
+        _closes_at_exit = True
+
+
+def _close_groups_if_alone() -> None:
+    if all(
+        thread.daemon or thread is threading.current_thread() for thread in threading.enumerate()
+    ):
+        _close_groups()
 
 
 @atexit.register

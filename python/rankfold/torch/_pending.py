@@ -63,7 +63,7 @@ class Task:
     def __init__(self, steps: Callable[[], None]) -> None:
         self._lock = threading.Lock()
         self._ended = threading.Event()
-        self._error: Exception | None = None
+        self.error: Exception | None = None
         self._callbacks: list[Callable[[Any], object]] = []
         _TaskThread(target=self._run, args=(steps,), name="rankfold-task", daemon=True).start()
 
@@ -71,7 +71,7 @@ class Task:
         try:
             steps()
         except Exception as error:
-            self._error = error
+            self.error = error
         with self._lock:
             self._ended.set()
         while self._callbacks:
@@ -84,8 +84,8 @@ class Task:
     def wait(self, timeout: float | None = None) -> None:
         if not self._ended.wait(timeout):
             raise rankfold.TimeoutError(f"the call has not ended after {timeout} s")
-        if self._error is not None:
-            raise self._error
+        if self.error is not None:
+            raise self.error
 
     def done(self) -> bool:
         return self._ended.is_set()

@@ -108,10 +108,19 @@ class Receiver:
         """Goes round the ranks, so that a busy sender starves no other."""
         size = self._comm.size
         first = self._last_source + 1
-        for step in range(first, first + size):
-            if self._comm.probe(step % size, tag):
-                self._last_source = step % size
-                return step % size
+        gone = []
+        for peer in (step % size for step in range(first, first + size)):
+            try:
+                if self._comm.probe(peer, tag):
+                    self._last_source = peer
+                    return peer
+            except rankfold.PeerLostError:
+                if self._comm.error is not None:
+                    raise
+                gone.append(peer)
+        if gone and len(gone) == size - 1:
+            message = f"all other ranks have gone without a further send with tag {tag}"
+            raise rankfold.PeerLostError(message, sorted(gone))
         return None
 
     def _post(self, out: torch.Tensor, source: int, tag: int) -> Pending:

@@ -10,7 +10,7 @@ import torch.distributed as dist
 
 import rankfold
 from rankfold.torch._group import Group
-from rankfold.torch._pending import Pending
+from rankfold.torch._pending import Pending, Task
 from rankfold.torch._promise import Promise
 from rankfold.torch._receiver import HeldBack
 
@@ -60,8 +60,7 @@ class Work(dist.Work):
             is_first = self._promise is None
             promise = self._promise = self._promise or Promise()
         if rankfold.in_callback():
-            # DDP's hooks wait for a future in a callback, on the very thread that would settle it.
-            self._end()
+            self._watch_from_callback()
         elif is_first:
             self._watch()
         return promise.future
@@ -71,20 +70,33 @@ class Work(dist.Work):
             is_first = self._status_promise is None
             promise = self._status_promise = self._status_promise or Promise()
         if is_first:
-            self._pending.add_done_callback(self._end)
+            self._watch()
         return promise.future
 
     def _watch(self) -> None:
         self._pending.add_done_callback(self._end)
+
+    def _watch_from_callback(self) -> None:
+        """DDP's hooks wait for a future in a callback, on the very thread that would settle it.
+
+        Waiting here also keeps the collectives of chained callbacks in one order on all ranks.
+        """
+        self._end()
 
     def _ends_within(self, limit: float) -> bool:
         try:
             self._pending.wait(limit)
         except rankfold.TimeoutError:
             return self._pending.done()
-        except Exception:
-            return True
+        except Exception as error:
+            if not self._is_own(error):
+                raise
         return True
+
+    def _is_own(self, error: Exception) -> bool:
+        """Whether the call ended with it, and not a signal handler."""
+        is_of_task = isinstance(self._pending, Task) and error is self._pending.error
+        return is_of_task or isinstance(error, rankfold.Error)
 
     def _end(self, _: object = None) -> Exception | None:
         """Waits, settles the futures, and returns the error."""
@@ -94,6 +106,8 @@ class Work(dist.Work):
         except rankfold.Error as cause:
             error = self._group.failure(cause)
         except Exception as other:
+            if not self._is_own(other):
+                raise
             error = other
         if self._status_promise is not None:
             self._status_promise.settle(_status(error))
@@ -131,6 +145,13 @@ class Transfer(Work):
     def _watch(self) -> None:
         self._set_alarm()
         super()._watch()
+
+    def _watch_from_callback(self) -> None:
+        """The callback may yet have to make the send that lets this end."""
+        Task(self._settle)
+
+    def _settle(self) -> None:
+        self._end()
 
     def _end(self, _: object = None) -> Exception | None:
         self._set_alarm()
