@@ -63,7 +63,8 @@ CASES = (
         for workload in ("uniform", "zipf")
         for batch, width in ((512, 32), (16384, 32), (4096, 128), (4096, 512))
     ),
-    Case("moe", "moe", batch=2048, width=512),
+    *(Case("layers", "zipf_layer", batch=4096, width=width) for width in (128, 512)),
+    Case("layers", "moe", batch=2048, width=512),
 )
 
 GROUPS = tuple(dict.fromkeys(case.group for case in CASES))

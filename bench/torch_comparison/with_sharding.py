@@ -1,4 +1,4 @@
-"""The workloads of rankfold.torch's layers. On Gloo, the same is written with torch's ops."""
+"""The workloads of sharded tables and layers. On Gloo, the same is written with torch's ops."""
 
 import itertools
 import time
@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+import rankfold
 import rankfold.torch
 
 from .cases import Case
@@ -49,8 +50,9 @@ def _swap_counts(counts: torch.Tensor) -> torch.Tensor:
 class _TorchTable:
     """Cyclic, as the one that it is compared with."""
 
-    def __init__(self, shard: torch.Tensor) -> None:
+    def __init__(self, shard: torch.Tensor, rate: float | None) -> None:
         self._shard = shard
+        self._rate = rate
         self._size = dist.get_world_size()
 
     def step_plainly(self, ids: torch.Tensor, gradient: torch.Tensor) -> torch.Tensor:
@@ -73,11 +75,24 @@ class _TorchTable:
         asked = _swap(rows, sent, received)
         found = _swap(self._shard.index_select(0, asked), received, sent).index_select(0, places)
         # index_add_ takes up to three times as long with alpha.
-        self._shard.index_add_(0, asked, _swap(updates.mul_(-RATE), sent, received))
+        if self._rate is not None:
+            updates.mul_(-self._rate)
+        self._shard.index_add_(0, asked, _swap(updates, sent, received))
         return found
 
 
-def _rankfold_step(shard: torch.Tensor) -> Step:
+def _table_step(shard: torch.Tensor) -> Step:
+    table = rankfold.ShardedTable(rankfold.torch.communicator(), shard, "cyclic")
+
+    def step(ids: torch.Tensor, updates: torch.Tensor) -> torch.Tensor:
+        found = table.gather(ids)
+        table.scatter_rows(ids, updates, "add")
+        return found
+
+    return step
+
+
+def _layer_step(shard: torch.Tensor) -> Step:
     rows, width = len(shard) * dist.get_world_size(), shard.shape[1]
     table = rankfold.torch.ShardedEmbedding.from_pretrained(
         torch.zeros(()).expand(rows, width), freeze=False, sharding="cyclic", fused_lr=RATE
@@ -104,17 +119,19 @@ def _fastest(
     return steps[int(seconds.median(0).values.argmin())]
 
 
-def _embedding(case: Case, draw: Callable[[int, torch.Generator], torch.Tensor]) -> Workload:
+def _embedding(
+    case: Case, draw: Callable[[int, torch.Generator], torch.Tensor], is_layer: bool = False
+) -> Workload:
     rank, size = dist.get_rank(), dist.get_world_size()
     shard = _numbers(TABLE_BYTES // (4 * case.width * size), case.width, rank)
     ids = draw(len(shard) * size, torch.Generator().manual_seed(rank))
     batches = ids.split(case.batch)
     gradient = _numbers(case.batch, case.width, size + rank)
     if dist.get_backend() == "gloo":
-        table = _TorchTable(shard)
+        table = _TorchTable(shard, RATE if is_layer else None)
         steps: list[Step] = [table.step_plainly, table.step_with_unique]
     else:
-        steps = [_rankfold_step(shard)]
+        steps = [_layer_step(shard) if is_layer else _table_step(shard)]
     turns = itertools.cycle(batches)
 
     def check() -> float:
@@ -132,7 +149,7 @@ def uniform(case: Case) -> Workload:
     return _embedding(case, lambda rows, random: torch.randint(rows, (count,), generator=random))
 
 
-def zipf(case: Case) -> Workload:
+def zipf(case: Case, is_layer: bool = False) -> Workload:
     """Row i is drawn in proportion to 1 / (i + 1)."""
 
     def draw(rows: int, random: torch.Generator) -> torch.Tensor:
@@ -140,7 +157,12 @@ def zipf(case: Case) -> Workload:
         points = torch.rand(BATCHES * case.batch, generator=random).double() * totals[-1]
         return torch.searchsorted(totals, points)
 
-    return _embedding(case, draw)
+    return _embedding(case, draw, is_layer)
+
+
+def zipf_layer(case: Case) -> Workload:
+    """A step of SGD. Only rankfold's side goes through autograd."""
+    return zipf(case, is_layer=True)
 
 
 class _Swap(torch.autograd.Function):

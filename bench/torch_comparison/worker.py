@@ -43,6 +43,7 @@ WORKLOADS: dict[str, Callable[[Case], Workload]] = {
     "fsdp2": with_training.fsdp2,
     "uniform": with_sharding.uniform,
     "zipf": with_sharding.zipf,
+    "zipf_layer": with_sharding.zipf_layer,
     "moe": with_sharding.moe,
 }
 
