@@ -87,8 +87,8 @@ int call_alltoallw(decltype(&MPI_Alltoallw) function, void* sendbuf, void* sendc
   std::vector<MPI_Datatype> received = convert(recvtypes);
   std::vector<MPI_Datatype> sent =
       to_buffer(sendbuf) == MPI_IN_PLACE ? received : convert(sendtypes);
-  return call_c(function, sendbuf, sendcounts, sdispls, sent.data(), recvbuf, recvcounts, rdispls,
-                received.data(), comm);
+  return call_c(function, sendbuf, sendcounts, sdispls, static_cast<void*>(sent.data()), recvbuf,
+                recvcounts, rdispls, static_cast<void*>(received.data()), comm);
 }
 
 }  // namespace

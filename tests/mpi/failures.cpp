@@ -126,7 +126,9 @@ SCENARIO(returned_bad_arguments) {
     expect_error(MPI_Allgatherv(data, 1, MPI_INT, data + 1, nullptr, nullptr, MPI_INT, comm),
                  MPI_ERR_ARG, {"null"});
     // The host judges an op that MPI does not define for the type.
-    EXPECT(MPI_Allreduce(data, data + 1, 1, MPI_FLOAT, MPI_BXOR, comm) != MPI_SUCCESS);
+    const int verdict = PMPI_Allreduce(data, data + 1, 1, MPI_FLOAT, MPI_BXOR, comm);
+    const int code = MPI_Allreduce(data, data + 1, 1, MPI_FLOAT, MPI_BXOR, comm);
+    EXPECT((code == MPI_SUCCESS) == (verdict == MPI_SUCCESS));
     EXPECT(add_ints(1, comm) == MPI_SUCCESS);
   });
   // A refused rank's next call must not pair with the one that the others are in.

@@ -1,5 +1,6 @@
 """Fortran callers, and programs from elsewhere."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -19,14 +20,16 @@ class Programs(MpiJobTest):
             self.skipTest("Debian builds it for its own Open MPI")
 
     def test_each_fortran_binding_is_covered(self):
-        self.require("gfortran")
+        # An MPI's modules may suit only the gfortran that built them.
+        gfortran = self.require(os.getenv("FC", "gfortran"))
         launcher = Path(LAUNCHER)
         compiler = self.require(launcher.with_name(launcher.name.replace("mpiexec", "mpifort")))
-        variables = self.variables | {"OMPI_FC": "gfortran", "MPICH_FC": "gfortran"}
+        variables = self.variables | {"OMPI_FC": gfortran, "MPICH_FC": gfortran}
         for binding in ("HEADER", "MODULE", "MODULE_F08"):
             with self.subTest(binding):
                 flags = ["-fallow-argument-mismatch", "-w", f"-D{binding}", "-o", binding]
-                build = [compiler, *flags, HERE / "collectives.F90"]
+                run_path = f"-Wl,-rpath,{launcher.parents[1]}/lib"
+                build = [compiler, *flags, run_path, HERE / "collectives.F90"]
                 subprocess.run(build, cwd=self.folder, env=variables, check=True, timeout=PATIENCE)
                 ending = self.succeed(self.folder / binding)
                 self.assertEqual(ending.totals(), (20, 0))
