@@ -34,6 +34,7 @@ struct Uneven {
     const Datatype* type = nullptr;
     data.set_uneven(ranks, [&](int rank) -> Block {
       if (counts[rank] == 0) return {nullptr, 0, &Datatype::of(MPI_BYTE)};
+      refuse_in_place(buffer);
       int64_t offset = displacements[rank];
       if constexpr (kHasOneType) {
         if (type == nullptr) type = &Datatype::of(types);

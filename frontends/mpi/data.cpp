@@ -19,12 +19,16 @@ void check_block(const Block& block) {
       bytes > kMostBlockBytes) {
     throw Failure(MPI_ERR_COUNT, "a count is " + std::to_string(block.count));
   }
-  if (bytes != 0 && (block.buffer == MPI_IN_PLACE || block.start() == nullptr)) {
-    throw Failure(MPI_ERR_BUFFER, "a buffer that holds data is null or MPI_IN_PLACE");
+  if (bytes != 0 && block.start() == nullptr) {
+    throw Failure(MPI_ERR_BUFFER, "a buffer that holds data is null");
   }
 }
 
 }  // namespace
+
+void refuse_in_place(const void* buffer) {
+  if (buffer == MPI_IN_PLACE) throw Failure(MPI_ERR_BUFFER, "this buffer cannot be MPI_IN_PLACE");
+}
 
 void Data::clear() {
   blocks_.clear();
@@ -42,6 +46,7 @@ void Data::set(const void* buffer, int64_t count, const Datatype& type, int bloc
   Block& all = blocks_.emplace_back(Block{displace(buffer, 0), count, &type});
   check_block(all);
   bytes_ = all.bytes();
+  if (bytes_ != 0) refuse_in_place(buffer);
   all.count = bytes_ == 0 ? 0 : count * blocks;
   equal_blocks_ = blocks;
   data_ = all.start();

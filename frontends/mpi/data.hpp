@@ -19,6 +19,9 @@ struct Block {
   [[nodiscard]] std::byte* start() const { return displace(buffer, type->true_start); }
 };
 
+// For a buffer as it was given: MPI_BOTTOM and a displacement can add up to the same address.
+void refuse_in_place(const void* buffer);
+
 class Data {
  public:
   // Also gives back more memory than is worth keeping.

@@ -143,6 +143,24 @@ SCENARIO(blocks_of_one_array) {
   EXPECT(cells[0] == 1);
 }
 
+// MPI_IN_PLACE is the address 1 in Open MPI, and -1 in MPICH.
+SCENARIO(bytes_around_bottom) {
+  std::vector<char> bytes(size_of());
+  MPI_Aint second = 0;
+  MPI_Get_address(&bytes[1], &second);
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Type_create_hindexed_block(1, 1, &second, MPI_CHAR, &type);
+  MPI_Type_commit(&type);
+  const std::vector<int> ones(size_of(), 1);
+  std::vector<int> displacements(size_of());
+  std::iota(displacements.begin(), displacements.end(), -1);
+  const auto own = static_cast<char>(rank_in() + 1);
+  MPI_Allgatherv(&own, 1, MPI_CHAR, MPI_BOTTOM, ones.data(), displacements.data(), type,
+                 MPI_COMM_WORLD);
+  for (int rank = 0; rank < size_of(); ++rank) EXPECT(bytes[rank] == rank + 1);
+  MPI_Type_free(&type);
+}
+
 SCENARIO(empty_types_and_null_buffers) {
   MPI_Datatype empty = MPI_DATATYPE_NULL;
   MPI_Type_contiguous(0, MPI_INT, &empty);
@@ -300,7 +318,7 @@ SCENARIO(no_descriptors) {
 
 SCENARIO(sum) { expect_sum_of_ranks(MPI_COMM_WORLD); }
 
-// For two ranks, with 5 GiB each. Not part of the suite.
+// For two ranks, with about 5 GiB each. Not part of the suite.
 SCENARIO(huge_counts) {
   constexpr size_t kBytes = (size_t{1} << 31) + 4096;
   std::vector<uint8_t> data(kBytes, rank_in() + 1);

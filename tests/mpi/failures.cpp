@@ -145,10 +145,9 @@ SCENARIO(mismatch) { print_any_error(add_ints(rank_in() == 1 ? 6 : 4, MPI_COMM_W
 
 SCENARIO(rank_1_leaves) {
   if (rank_in() != 1) print_any_error(add_ints(1, MPI_COMM_WORLD));
-  std::fflush(stdout);
   // Whether this fails too depends on who notices first.
   MPI_Finalize();
-  std::_Exit(EXIT_SUCCESS);
+  std::exit(EXIT_SUCCESS);
 }
 
 SCENARIO(rank_1_is_hours_late) {

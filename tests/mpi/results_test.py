@@ -16,6 +16,7 @@ class Results(MpiJobTest):
     def test_every_op_and_type_and_odd_descriptions(self):
         scenarios = ["every_op_and_type", "top_bits", "fortran_90_types", "records_at_bottom"]
         scenarios += ["blocks_of_one_array", "empty_types_and_null_buffers", "progress"]
+        scenarios += ["bytes_around_bottom"]
         self.assertEqual(self.succeed(PROGRAM, *scenarios).totals()[1], 0)
 
     def test_sums_are_the_canonical_fold_when_linked_first(self):
