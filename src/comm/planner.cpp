@@ -77,7 +77,8 @@ std::span<engine::Transfer> Planner::prepare(const TransferCall& call,
 
 Planner::LatestWithArrays& Planner::repeat_or_make(const Key& key, const CollectiveCall& call,
                                                    size_t element_bytes, const Shape& shape) {
-  LatestWithArrays& latest = with_arrays_[static_cast<size_t>(call.collective)];
+  LatestWithArrays& latest =
+      with_arrays_[call.root * kCollectives.size() + static_cast<size_t>(call.collective)];
   if (latest.key == key && latest.shape.equals(shape)) return latest;
   latest.key.reset();
   if (!latest.plan || latest.has_keepers) latest.plan = std::make_shared<engine::Plan>();

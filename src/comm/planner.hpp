@@ -2,7 +2,6 @@
 // a repeated one allocates nothing.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -72,7 +71,7 @@ class Planner {
   Plans plans_;
   const Plans::value_type* latest_ = nullptr;
   BlockReader blocks_;
-  std::array<LatestWithArrays, kCollectives.size()> with_arrays_;
+  std::unordered_map<size_t, LatestWithArrays> with_arrays_;  // By collective and root.
 };
 
 }  // namespace rf::comm
