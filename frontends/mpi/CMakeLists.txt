@@ -23,8 +23,8 @@ foreach(wrapper IN LISTS wrappers)
   endif()
   message(STATUS "Building lib${library}.so for ${mpi_family} ${mpi_version} (${wrapper})")
   add_library(${library} SHARED call.cpp communicator.cpp copies.cpp data.cpp datatype.cpp
-                                failure.cpp finalize.cpp fold.cpp fortran.cpp host.cpp packing.cpp
-                                passed.cpp poll.cpp reductions.cpp statistics.cpp)
+                                failure.cpp finalize.cpp fold.cpp fortran.cpp freeing.cpp host.cpp
+                                packing.cpp passed.cpp poll.cpp reductions.cpp statistics.cpp)
   target_compile_definitions(${library} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_include_directories(${library} SYSTEM PRIVATE ${mpi_includes})
   target_link_libraries(${library} PRIVATE rankfold fmt::fmt ${mpi_libraries} ${CMAKE_DL_LIBS})

@@ -1,9 +1,12 @@
 // The way of every collective that is taken over: to rankfold, to the host, or to an error handler.
 #pragma once
 
+#include <mutex>
+
 #include "communicator.hpp"
 #include "failure.hpp"
 #include "fold.hpp"
+#include "freeing.hpp"
 #include "host.hpp"
 #include "signatures.hpp"
 
@@ -44,12 +47,19 @@ class Call {
   bool has_number_ = false;
 };
 
+// MPIs let threads make collectives on MPI_COMM_SELF at once, and libraries count on it.
+inline std::recursive_mutex self_mutex;
+
 // serve(call) gives what Call::run does. pass() is the host's function.
 template <typename Serve, typename Pass>
 int take_over(Function& function, MPI_Comm host, const Serve& serve, const Pass& pass) {
   Reason reason = Reason::kOutsideInit;
   try {
-    if (host != MPI_COMM_NULL && host != MPI_Comm() && is_host_running()) {
+    if (host != MPI_COMM_WORLD && is_being_freed(host)) {
+      reason = Reason::kWhileFreeing;
+    } else if (host != MPI_COMM_NULL && host != MPI_Comm() && is_host_running()) {
+      std::unique_lock lock(self_mutex, std::defer_lock);
+      if (host == MPI_COMM_SELF) lock.lock();
       Communicator& comm = Communicator::of(host);
       reason = comm.reason_to_pass();
       if (reason == Reason::kNone) {

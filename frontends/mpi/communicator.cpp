@@ -51,6 +51,14 @@ double read_timeout() {
   return std::strtod(std::string(setting("RANKFOLD_TIMEOUT")).c_str(), nullptr);
 }
 
+// The last two facts of a survey: a rank that leaves and a rank that calls, or -1.
+void check_agreement(int64_t leaver, int64_t caller) {
+  if (leaver < 0 || caller < 0) return;
+  throw Failure(
+      MPI_ERR_OTHER,
+      fmt::format("rank {} called a collective, but rank {} called MPI_Finalize", caller, leaver));
+}
+
 // How far a rank has come in connecting. The greatest of all ranks counts.
 enum Standing : uint8_t { kReady, kBusy, kFailed };
 
@@ -100,7 +108,7 @@ Communicator* Communicator::find(MPI_Comm host) {
 Communicator* Communicator::make(MPI_Comm host) {
   std::unique_ptr<Communicator> made(new Communicator(host));
   try {
-    if (made->reason_ == Reason::kNone) made->survey(false);
+    if (made->reason_ == Reason::kNone) made->survey();
     if (made->reason_ == Reason::kNone) made->connect();
   } catch (const std::exception&) {
     made->failure_ = std::current_exception();
@@ -126,25 +134,15 @@ Communicator::~Communicator() {
   open_communicators().remove(this);
 }
 
-void Communicator::survey(bool is_leaving) {
+void Communicator::survey() {
   const int64_t host = identify_host();
   const int64_t policy = read_policy();
-  const Poll::Values facts = {host,
-                              -host,
-                              policy,
-                              -policy,
-                              has_fast_fabric() ? 0 : 1,
-                              mpi::may_use_devices() ? 1 : 0,
-                              is_leaving ? rank_ : -1,
-                              is_leaving ? -1 : rank_};
+  const Poll::Values facts = {
+      host, -host, policy, -policy, has_fast_fabric() ? 0 : 1, mpi::may_use_devices() ? 1 : 0,
+      -1,   rank_};
   const auto [last_host, first_host, last_policy, first_policy, lacks_fabric, has_devices, leaver,
-              caller] = Poll(host_, facts).await(is_leaving ? 0 : read_timeout());
-  if (caller < 0) return;
-  if (leaver >= 0) {
-    throw Failure(MPI_ERR_OTHER,
-                  fmt::format("rank {} called a collective, but rank {} called MPI_Finalize",
-                              caller, leaver));
-  }
+              caller] = Poll(host_, facts).await(read_timeout());
+  check_agreement(leaver, caller);
   if (last_policy == kUnknown || last_policy != -first_policy) {
     throw Failure(MPI_ERR_ARG,
                   fmt::format("RANKFOLD_MPI is \"{}\" on rank {}; valid values, the same on all "
@@ -264,9 +262,18 @@ int Communicator::finalize_all() {
     const int code = next->finalize("MPI_Finalize");
     if (first_code == MPI_SUCCESS) first_code = code;
   }
-  // Other ranks may be waiting in their first collective.
-  if (find(MPI_COMM_WORLD) == nullptr) Communicator(MPI_COMM_WORLD).survey(true);
   return first_code;
+}
+
+std::function<void()> Communicator::announce_leaving() {
+  if (find(MPI_COMM_WORLD) != nullptr) return nullptr;
+  int rank = 0;
+  check_host(PMPI_Comm_rank(MPI_COMM_WORLD, &rank));
+  const auto poll = std::make_shared<Poll>(MPI_COMM_WORLD, Poll::Values{0, 0, 0, 0, 0, 0, rank, -1});
+  return [poll] {
+    const Poll::Values facts = poll->await(0);
+    check_agreement(facts[6], facts[7]);
+  };
 }
 
 }  // namespace rf::mpi

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <optional>
 
 #include "data.hpp"
@@ -17,6 +18,9 @@ class Communicator {
   [[nodiscard]] static Communicator& of(MPI_Comm host);
   // Gives the code of the first error that was still to be reported, or MPI_SUCCESS.
   static int finalize_all();
+  // If the world has made no collective, takes part in the survey that would begin its first. The
+  // result, if any, waits for the other ranks, and throws if one did make a collective.
+  [[nodiscard]] static std::function<void()> announce_leaving();
 
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
@@ -41,7 +45,7 @@ class Communicator {
   [[nodiscard]] static int keyval();
   [[nodiscard]] static Communicator* find(MPI_Comm host);
   [[nodiscard]] static Communicator* make(MPI_Comm host);
-  void survey(bool is_leaving);
+  void survey();
   void connect();
   [[nodiscard]] bool are_all_well(bool is_well);
   [[nodiscard]] bool should_stop_connecting();

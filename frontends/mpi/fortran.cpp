@@ -15,6 +15,12 @@ void set_error(MPI_Fint* error, int code) {
   if (error != nullptr) *error = code;
 }
 
+void free_comm(MPI_Fint* comm, MPI_Fint* error) {
+  MPI_Comm host = PMPI_Comm_f2c(*comm);
+  set_error(error, MPI_Comm_free(&host));
+  *comm = PMPI_Comm_c2f(host);
+}
+
 }  // namespace
 
 #ifndef OPEN_MPI
@@ -22,6 +28,10 @@ void set_error(MPI_Fint* error, int code) {
 // MPICH goes around only those functions of mpi_f08 that take no buffer.
 RF_EXPORT void mpi_barrier_f08_(const MPI_Fint* comm, MPI_Fint* error) {  // NOLINT(*-naming)
   set_error(error, MPI_Barrier(MPI_Comm_f2c(*comm)));
+}
+
+RF_EXPORT void mpi_comm_free_f08_(MPI_Fint* comm, MPI_Fint* error) {  // NOLINT(*-naming)
+  free_comm(comm, error);
 }
 
 RF_EXPORT void mpi_finalize_f08_(MPI_Fint* error) {  // NOLINT(*-naming)
@@ -128,6 +138,8 @@ RF_FORTRAN(scan, MPI_Scan, 6, call_c)
 RF_FORTRAN(scatter, MPI_Scatter, 8, call_c)
 RF_FORTRAN(scatterv, MPI_Scatterv, 9, call_c)
 
+RF_EXPORT void mpi_comm_free_(MPI_Fint* comm, MPI_Fint* error) { free_comm(comm, error); }
+RF_EXPORT void ompi_comm_free_f(MPI_Fint* comm, MPI_Fint* error) { free_comm(comm, error); }
 RF_EXPORT void mpi_finalize_(MPI_Fint* error) { set_error(error, MPI_Finalize()); }
 RF_EXPORT void ompi_finalize_f(MPI_Fint* error) { mpi_finalize_(error); }
 // NOLINTEND(bugprone-macro-parentheses,*-naming)

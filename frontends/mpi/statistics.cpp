@@ -22,6 +22,7 @@ constexpr std::array kReasons = {
     "between hosts, as RANKFOLD_MPI asks",
     "on a communicator that rankfold could not set up",
     "with memory, an op or a type that rankfold cannot serve on some rank",
+    "on a communicator that is being freed",
 };
 
 std::array<std::atomic<uint64_t>, kReasons.size()> by_reason;

@@ -16,6 +16,7 @@ enum class Reason : uint8_t {
   kSetting,
   kNoCommunicator,
   kArguments,
+  kWhileFreeing,
 };
 
 // One MPI function. Each is a static of the function that it counts.

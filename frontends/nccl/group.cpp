@@ -51,7 +51,8 @@ ncclResult_t Group::run() {
   if (failure_) {
     for (const Step& step : steps_) step.cancel(*failure_);
   } else if (!steps_.empty()) {
-    attempt([&] { result = run_steps(steps_, std::ranges::any_of(steps_, &Step::is_blocking)); });
+    const bool waits = !destroys_.empty() || std::ranges::any_of(steps_, &Step::is_blocking);
+    attempt([&] { result = run_steps(steps_, waits); });
   }
   for (Communicator* comm : destroys_) attempt([&] { comm->destroy(); });
   if (failure_) throw Failure(*failure_);
@@ -81,29 +82,42 @@ ncclResult_t Group::run_calls() {
                      std::ranges::any_of(uses, [](const Communicator::Use& use) {
                        return use.owner().config().blocking;
                      });
-  rf_request* request = nullptr;
-  rf_group_options options{};
-  options.struct_size = sizeof options;
-  if (!waits) options.out_request = &request;
-
   std::optional<Failure> failure;
   const auto note = [&](rf_status status) {
     if (status != RF_OK && !failure) failure.emplace(status, rf_last_error());
   };
-  check(rf_group_start());
-  for (const Member& member : calls_) note(member.call.start(find_use(uses, member.comm)->comm()));
-  note(rf_group_end(&options));
+  // Starts the calls of one communicator as a request, or else runs those of all.
+  const auto start = [&](const Communicator* only, rf_request** out_request) {
+    rf_group_options options{};
+    options.struct_size = sizeof options;
+    options.out_request = out_request;
+    check(rf_group_start());
+    for (const Member& member : calls_) {
+      if (only != nullptr && member.comm != only) continue;
+      note(member.call.start(find_use(uses, member.comm)->comm()));
+    }
+    note(rf_group_end(&options));
+  };
 
-  int done = 1;
-  if (request != nullptr) {
-    const auto work = std::make_shared<Work>(request);
-    note(rf_request_test(request, &done));
-    if (done == 0) {
-      for (const Communicator::Use& use : uses) use.owner().set_work(work);
+  ncclResult_t result = ncclSuccess;
+  if (waits) {
+    start(nullptr, nullptr);
+  } else {
+    // Each has its own request, so that aborting one does not wait for the calls of another.
+    for (const Communicator::Use& use : uses) {
+      rf_request* request = nullptr;
+      start(&use.owner(), &request);
+      if (request == nullptr) continue;
+      const auto work = std::make_shared<Work>(request);
+      int done = 1;
+      note(rf_request_test(request, &done));
+      if (done != 0) continue;
+      use.owner().set_work(work);
+      result = ncclInProgress;
     }
   }
   if (failure) throw Failure(*failure);
-  return done != 0 ? ncclSuccess : ncclInProgress;
+  return result;
 }
 
 }  // namespace rf::nccl

@@ -161,6 +161,8 @@ def test_copies_conversions_and_compilation(rank):
     everything = torch.arange(ROWS)
     assert torch.equal(twin(everything), table(dtype=torch.bfloat16) + 1)
     assert not ShardedEmbedding.from_pretrained(table())(everything).requires_grad
+    with pytest.raises(rankfold.MismatchError, match="freeze=True"):
+        ShardedEmbedding.from_pretrained(table(), freeze=rank == 0)
     with pytest.raises(TypeError, match="state_dict"):
         pickle.dumps(embedding)
     doubled = torch.compile(lambda indices: 2 * embedding(indices), backend="eager")(everything)

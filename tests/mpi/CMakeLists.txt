@@ -17,8 +17,8 @@ foreach(family IN ITEMS openmpi mpich)
 
   # The program knows nothing of rankfold. It is linked without the front end, and with it.
   set(program mpi_test_${family})
-  add_library(${program}_code OBJECT calls.cpp cases.cpp comparison.cpp failures.cpp main.cpp
-                                     shapes.cpp)
+  add_library(${program}_code OBJECT callbacks.cpp calls.cpp cases.cpp comparison.cpp failures.cpp
+                                     main.cpp shapes.cpp)
   target_compile_definitions(${program}_code PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_compile_options(${program}_code PRIVATE -O0)
   target_include_directories(${program}_code SYSTEM PRIVATE ${mpi_includes})

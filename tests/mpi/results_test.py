@@ -27,6 +27,10 @@ class Results(MpiJobTest):
     def test_threads(self):
         self.assertEqual(self.succeed(PROGRAM, "threads", ranks=2).totals(), (180, 0))
 
+    def test_attribute_callbacks_may_communicate(self):
+        ending = self.succeed(PROGRAM, "sums_while_freeing", "send_while_finalizing")
+        self.assertEqual(ending.totals(), (1, 2))
+
     def test_communicators_come_and_go(self):
         self.assertEqual(self.succeed(PROGRAM, "churn", ranks=4).totals(), (60, 12))
 

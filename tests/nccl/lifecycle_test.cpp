@@ -246,6 +246,35 @@ TEST(NcclWithoutBlocking, AnAbortingShrinkEndsCallsThatWaitForAHungRank) {
   EXPECT_EQ(rest.sum_places(), (Ints{2, -1, 2}));
 }
 
+TEST(NcclWithoutBlocking, AnAbortingShrinkDoesNotWaitForTheRestOfAGroup) {
+  World world(2, nullptr);
+  World other(2, nullptr);
+  World rest(1, nullptr);
+  init_without_blocking(world);
+  init_without_blocking(other);
+  Ints values = {0, 0, 7};
+  int hung = 1;
+  EXPECT_OK(ncclGroupStart());
+  EXPECT_OK(ncclRecv(&values[0], 1, ncclInt, hung, world.comms[0], nullptr));
+  EXPECT_OK(ncclRecv(&values[1], 1, ncclInt, 1, other.comms[0], nullptr));
+  EXPECT_EQ(ncclGroupEnd(), ncclInProgress);
+  EXPECT_EQ(ncclCommShrink(world.comms[0], &hung, 1, rest.comms.data(), nullptr, NCCL_SHRINK_ABORT),
+            ncclInProgress);
+  EXPECT_OK(await(rest.comms[0]));
+  (void)ncclSend(&values[2], 1, ncclInt, 0, other.comms[1], nullptr);
+  for (ncclComm_t comm : other.comms) EXPECT_OK(await(comm));
+  EXPECT_EQ(values[1], 7);
+}
+
+TEST(NcclWithoutBlocking, AGroupThatDestroysLeavesNothingInProgress) {
+  World world(2, nullptr);
+  init_without_blocking(world);
+  EXPECT_OK(world.in_group([&](int rank, ncclComm_t comm) {
+    EXPECT_OK(ncclCommFinalize(comm));
+    EXPECT_OK(ncclCommDestroy(std::exchange(world.comms[rank], nullptr)));
+  }));
+}
+
 TEST(NcclWithoutBlocking, AShrinkRecoversIfTheParentEndsWhileItsMembersMeet) {
   World world(4, nullptr);
   World rest(4, nullptr);

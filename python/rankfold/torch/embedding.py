@@ -43,6 +43,7 @@ class ShardedEmbedding(nn.Module):
         fused_lr: float | None = None,
         dtype: torch.dtype | None = None,
         _whole: torch.Tensor | None = None,
+        _freeze: bool = False,
     ) -> None:
         super().__init__()
         self.num_embeddings = num_embeddings
@@ -60,12 +61,13 @@ class ShardedEmbedding(nn.Module):
         else:
             self.padding_idx = None if padding_idx is None else padding_idx % num_embeddings
             maker = "ShardedEmbedding" if _whole is None else "from_pretrained"
-            terms = f"{maker}({self._describe(sharding)}, dtype={dtype})"
+            frozen = ", freeze=True" if _freeze else ""
+            terms = f"{maker}({self._describe(sharding)}, dtype={dtype}{frozen})"
         self._world_ranks = set(agree(comm, terms, dist.get_rank() if dist.is_initialized() else 0))
         self._shards = Shards(comm, num_embeddings, sharding)
 
         shard = torch.empty(len(self.local_rows), embedding_dim, dtype=dtype, device="cpu")
-        self.weight = nn.Parameter(shard)
+        self.weight = nn.Parameter(shard, requires_grad=not _freeze)
         if _whole is None:
             self.reset_parameters()
         else:
@@ -82,9 +84,7 @@ class ShardedEmbedding(nn.Module):
         """Copies this rank's rows from the whole table, and reads no others."""
         rows, width = embeddings.shape if embeddings.dim() == 2 else (0, 0)
         options.setdefault("dtype", embeddings.dtype)
-        embedding = cls(rows, width, padding_idx, _whole=embeddings, **options)
-        embedding.weight.requires_grad_(not freeze)
-        return embedding
+        return cls(rows, width, padding_idx, _whole=embeddings, _freeze=freeze, **options)
 
     @property
     def local_rows(self) -> range:
