@@ -19,8 +19,6 @@ class MpiBackend : public Backend {
     MPI_Init(nullptr, nullptr);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
-    // Open MPI has its ring only in the form of reduce-scatter that takes a count for each rank.
-    always_gives_counts_ = std::getenv("BENCH_REDUCE_SCATTER_WITH_COUNTS") != nullptr;
   }
   ~MpiBackend() override {
     // Finalizing would wait for ranks that may be waiting for this one.
@@ -137,7 +135,8 @@ class MpiBackend : public Backend {
 
   int rank_ = 0;
   int size_ = 0;
-  bool always_gives_counts_ = false;
+  // Open MPI has its ring only in the form of reduce-scatter that takes a count for each rank.
+  bool always_gives_counts_ = std::getenv("BENCH_REDUCE_SCATTER_WITH_COUNTS") != nullptr;
   std::vector<int> counts_;
   std::vector<int> starts_;
   std::vector<MPI_Datatype> types_;

@@ -96,6 +96,8 @@ class Signals:
 
 def _rank(body, rank, environment, backend, timeout, limit, writer):
     os.environ.update({name: str(value) for name, value in environment.items()})
+    # torch remakes its thread pool at the first use after a fork. Autograd's threads race to do so.
+    torch.set_num_threads(1)
     faulthandler.dump_traceback_later(limit - 1, file=sys.__stderr__)
     try:
         if backend is not None:

@@ -23,8 +23,8 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 set(sources base/error.cpp base/machine.cpp base/settings.cpp base/wire.cpp
             bootstrap/dial.cpp bootstrap/doorman.cpp bootstrap/job_key.cpp bootstrap/roster.cpp
             network/report.cpp
-            os/address.cpp os/descriptor.cpp os/fork.cpp os/reactor.cpp os/tcp_socket.cpp
-            os/thread.cpp
+            os/address.cpp os/descriptor.cpp os/fork.cpp os/identity.cpp os/reactor.cpp
+            os/tcp_socket.cpp os/thread.cpp
             transport/stream/inbox.cpp transport/stream/outbox.cpp)
 list(TRANSFORM sources PREPEND ${root}/src/)
 add_library(fuzzed STATIC entry.cpp ${sources})

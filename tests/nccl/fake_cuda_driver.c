@@ -1,8 +1,8 @@
 /* Stands in for libcuda.so.1. One address is device memory, and any other is unknown to it. */
 
 /* NOLINTNEXTLINE(readability-identifier-naming) */
-int cuPointerGetAttribute(unsigned* value, int attribute, unsigned long long pointer) {
+int cuPointerGetAttribute(void* value, int attribute, unsigned long long pointer) {
   if (attribute != 2 || pointer != 0x7000) return 1;
-  *value = 2;
+  *(unsigned*)value = 2;
   return 0;
 }
