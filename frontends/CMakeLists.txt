@@ -1,2 +1,3 @@
+add_subdirectory(hlo)
 add_subdirectory(mpi)
 add_subdirectory(nccl)

@@ -11,8 +11,10 @@
 #include "base/signature.hpp"
 #include "bench/command.hpp"
 #include "catalogue/commands.hpp"
+#include "hlo/command.hpp"
 #include "info/command.hpp"
 #include "run/command.hpp"
+#include "syntax/source.hpp"
 #include "tensor/command.hpp"
 
 namespace {
@@ -22,6 +24,10 @@ constexpr int kUsageError = 2;
 int report(const char* message, int exit_status) {
   std::fprintf(stderr, "rankfold: %s\n", message);
   return exit_status;
+}
+
+int exit_status_for(rf_status status) {
+  return status == RF_ERROR_INVALID_ARGUMENT ? kUsageError : EXIT_FAILURE;
 }
 
 // CLI11 calls a misspelt subcommand a missing one.
@@ -68,6 +74,7 @@ int run(int argc, char** argv) {
   rf::tools::add_bench_command(app, exit_status);
   rf::tools::add_catalogue_commands(app, exit_status);
   rf::tools::add_doctor_command(app, exit_status);
+  rf::tools::add_hlo_command(app, exit_status);
   rf::tools::add_info_command(app, exit_status);
   app.require_subcommand(1);
   if (argc <= 1) {
@@ -88,8 +95,13 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const rf::Error& error) {
-    return report(error.what(),
-                  error.status() == RF_ERROR_INVALID_ARGUMENT ? kUsageError : EXIT_FAILURE);
+    return report(error.what(), exit_status_for(error.status()));
+  } catch (const rf::hlo::LocatedFailure& error) {
+    // It starts with its place, as editors expect.
+    std::fprintf(stderr, "%s\n", error.what());
+    return exit_status_for(static_cast<rf_status>(error.status()));
+  } catch (const rf::hlo::Failure& error) {
+    return report(error.what(), exit_status_for(static_cast<rf_status>(error.status())));
   } catch (const std::exception& error) {
     return report(error.what(), EXIT_FAILURE);
   }

@@ -269,7 +269,8 @@ std::function<void()> Communicator::announce_leaving() {
   if (find(MPI_COMM_WORLD) != nullptr) return nullptr;
   int rank = 0;
   check_host(PMPI_Comm_rank(MPI_COMM_WORLD, &rank));
-  const auto poll = std::make_shared<Poll>(MPI_COMM_WORLD, Poll::Values{0, 0, 0, 0, 0, 0, rank, -1});
+  const auto poll =
+      std::make_shared<Poll>(MPI_COMM_WORLD, Poll::Values{0, 0, 0, 0, 0, 0, rank, -1});
   return [poll] {
     const Poll::Values facts = poll->await(0);
     check_agreement(facts[6], facts[7]);

@@ -9,6 +9,7 @@ void bind_lifecycle(nb::module_& module, nb::class_<Communicator>& type);
 void bind_collectives(nb::class_<Communicator>& type);
 void bind_transfers(nb::class_<Communicator>& type);
 void bind_indexed(nb::module_& module);
+void bind_hlo(nb::module_& module);
 void bind_sharded(nb::module_& module);
 
 }  // namespace rf::python

@@ -4,15 +4,11 @@
 #include <vector>
 
 namespace rf::python {
-namespace {
-
-[[noreturn]] void raise_described(const rf_error_info& info) {
+void raise_described(const rf_error_info& info) {
   const nb::object error = make_error(info);
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
 }
-
-}  // namespace
 
 nb::object make_error(const rf_error_info& info) {
   // Making objects may run Python code that fails another call, and so overwrites what info shows.

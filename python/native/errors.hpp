@@ -13,6 +13,7 @@ namespace nb = nanobind;
 
 [[nodiscard]] nb::object make_error(const rf_error_info& info);
 
+[[noreturn]] void raise_described(const rf_error_info& info);
 [[noreturn]] void raise_error(rf_status status, const std::string& message);
 
 template <typename... Args>

@@ -42,6 +42,7 @@ void bind_all(nb::module_& module) {
   bind_transfers(type);
   bind_requests(module);
   bind_indexed(module);
+  bind_hlo(module);
   bind_sharded(module);
 }
 

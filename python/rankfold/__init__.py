@@ -2,7 +2,7 @@
 
 import atexit as _atexit
 
-from rankfold import _callbacks, _native
+from rankfold import _callbacks, _native, hlo
 from rankfold._arrays import shared_empty
 from rankfold._callbacks import in_callback
 from rankfold._native import (
@@ -54,6 +54,7 @@ __all__ = [
     "__version__",
     "gather",
     "gather_elements",
+    "hlo",
     "in_callback",
     "init",
     "max_pool",

@@ -55,11 +55,15 @@ def _numpy_dtype(code: int) -> np.dtype[Any]:
         return _PAIRS[code]
     if code not in _NAMES:
         raise InvalidArgumentError("rankfold cannot make an array of this type: pass out")
-    if hasattr(np, _NAMES[code]) or _NAMES[code] == "bool":
-        return np.dtype(_NAMES[code])
+    return dtype_named(_NAMES[code])
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    if name == "bool" or hasattr(np, name):
+        return np.dtype(name)
     import ml_dtypes
 
-    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _NAMES[code]))
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
     return dtype
 
 

@@ -18,6 +18,7 @@
 #include "catalogue/coverage.hpp"
 #include "doctor/doctor.hpp"
 #include "kernels/fold.hpp"
+#include "ops/blas.hpp"
 #include "print.hpp"
 #include "run/cores.hpp"
 #include "transport/ucx/loader.hpp"
@@ -62,6 +63,7 @@ Json describe_settings(const Settings& settings) {
       {"RANKFOLD_TRACE", value_or("RANKFOLD_TRACE", "(not set)")},
       {"RANKFOLD_STATS", value_or("RANKFOLD_STATS", "0")},
       {"RANKFOLD_MPI", value_or("RANKFOLD_MPI", "auto")},
+      {"RANKFOLD_BLAS", value_or("RANKFOLD_BLAS", "(not set)")},
       {"RANKFOLD_INTERFACE", value_or("RANKFOLD_INTERFACE", "(not set)")},
       {"RANKFOLD_KEEPALIVE", fmt::format("{}", to_seconds(settings.keepalive))},
       {"RANKFOLD_HOST_LABEL", value_or("RANKFOLD_HOST_LABEL", "(not set)")},
@@ -105,6 +107,7 @@ Json gather_facts() {
       {"transports", Json::array({"shm", "tcp"})},
       {"pmix", bootstrap::describe_pmix()},
       {"ucx", describe_ucx()},
+      {"blas", hlo::describe_blas()},
       {"front_ends", find_front_ends()},
       {"algorithms", algorithms::algorithm_names()},
       {"protocols", choices(kProtocolNames)},
