@@ -31,6 +31,12 @@ std::vector<Grid> candidate_grids(const GridChoice& known, bool prefers_partitio
   return grids;
 }
 
+bool needs_partitions(const Boundary& boundary) {
+  const auto needs_several = [](const Tiling& tiling) { return tiling.partitions > 1; };
+  return std::ranges::any_of(boundary.inputs, needs_several) ||
+         std::ranges::any_of(boundary.outputs, needs_several);
+}
+
 template <typename Item>
 const Item& find_by_op(const std::vector<Item>& items, const Op& op) {
   return *std::ranges::lower_bound(items, op.at, {}, [](const Item& item) { return item.op->at; });
@@ -60,7 +66,13 @@ Lowering::Lowering(const Module& module, const Functions& roots, GridChoice give
   is_per_rank = boundaries.empty() && (!collectives.empty() || reads_partition_id);
 
   if (!given.replicas) given.replicas = read_count(module, "mhlo.num_replicas");
-  if (!given.partitions) given.partitions = read_count(module, "mhlo.num_partitions");
+  if (!given.partitions) {
+    given.partitions = read_count(module, "mhlo.num_partitions");
+    // JAX declares 1 for a mesh that has no devices.
+    if (given.partitions == 1 && std::ranges::any_of(boundaries, needs_partitions)) {
+      given.partitions.reset();
+    }
+  }
   choose_grid(given, reads_partition_id && !reads_replica_id_);
   is_inferred = !given.replicas || !given.partitions;
   assign_channels();

@@ -1,0 +1,1 @@
+"""The parts of compare_hlo.py. Each gives the rows of a table."""
