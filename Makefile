@@ -21,7 +21,7 @@ endef
 
 .PHONY: all demo test conformance fuzz benchmarks bench bench-collectives bench-network \
         bench-indexed bench-torch bench-preload install venv frameworks-venv wheel test-wheel test-frameworks \
-        lint format sanitize asan tsan asan-build tsan-build clean help
+        test-jax bench-hlo lint format sanitize asan tsan asan-build tsan-build clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
 
@@ -42,6 +42,10 @@ test-frameworks: wheel $(if $(FRAMEWORKS_PYTHON),,frameworks-venv) ## Test with 
 	scripts/test-frameworks $(or $(FRAMEWORKS_PYTHON),$(FRAMEWORKS_VENV)/bin/python) $(WHEEL) \
 	  tests/frameworks $(PYTEST_ARGS)
 
+test-jax: wheel $(if $(FRAMEWORKS_PYTHON),,frameworks-venv) ## Compare StableHLO programs with XLA
+	scripts/test-frameworks $(or $(FRAMEWORKS_PYTHON),$(FRAMEWORKS_VENV)/bin/python) $(WHEEL) \
+	  tests/jax $(PYTEST_ARGS)
+
 test-wheel: wheel ## Test the wheel in a clean environment, and the other ways to install
 	timeout --foreground 600 bash tests/install/wheel_test.sh $(VENV)/bin/python $(WHEEL) build/release
 
@@ -54,7 +58,7 @@ conformance: venv ## Run the whole API suite over every other transport and mixt
 	    -L '^api_(threads|processes)_test$$' $(CTEST_ARGS) || exit; \
 	done
 
-fuzz: ## Fuzz the network's decoders, each for FUZZ_SECONDS
+fuzz: ## Fuzz the network's decoders and the readers of StableHLO and .npy, each for FUZZ_SECONDS
 	@scripts/install-packages build clang
 	cmake -S tests/fuzz -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
 	  -DFUZZ_SECONDS=$(FUZZ_SECONDS) -DFUZZ_SEED=$(FUZZ_SEED)
@@ -65,7 +69,7 @@ benchmarks: ## Build the benchmarks without running them
 	@scripts/install-packages build bench
 	$(call build_release,OFF,ON)
 
-bench: bench-collectives bench-network bench-indexed bench-torch bench-preload ## Run all the comparisons
+bench: bench-collectives bench-network bench-indexed bench-torch bench-preload bench-hlo ## Run all the comparisons
 
 bench-collectives: benchmarks ## Compare with Open MPI and MPICH; BENCH_ARGS=--help lists the choices
 	python3 bench/compare.py --build-dir build/release $(BENCH_ARGS)
@@ -88,6 +92,10 @@ endif
 bench-torch: wheel frameworks-venv ## Compare with Gloo through torch.distributed; see TORCH_ARGS=--help
 	scripts/uv pip install --python $(FRAMEWORKS_VENV)/bin/python --no-deps --reinstall $(WHEEL)
 	$(FRAMEWORKS_VENV)/bin/python bench/compare_torch.py $(TORCH_ARGS)
+
+bench-hlo: wheel frameworks-venv ## Time StableHLO programs, and compare with XLA; see HLO_ARGS=--help
+	scripts/uv pip install --python $(FRAMEWORKS_VENV)/bin/python --no-deps --reinstall $(WHEEL)
+	$(FRAMEWORKS_VENV)/bin/python bench/compare_hlo.py $(HLO_ARGS)
 
 install: all ## Install under PREFIX (default /usr/local)
 	@scripts/install-tree build/release "$(PREFIX)"

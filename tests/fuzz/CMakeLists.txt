@@ -31,10 +31,19 @@ add_library(fuzzed STATIC entry.cpp ${sources})
 target_precompile_headers(fuzzed PRIVATE <algorithm> <chrono> <functional> <map> <mutex> <thread>
                           <variant> <fmt/format.h> ${root}/src/base/wire.hpp)
 
+# The readers of StableHLO and .npy files. tests/hlo mutates programs and also runs them.
+file(GLOB readers ${root}/frontends/hlo/data/*.cpp ${root}/frontends/hlo/syntax/*.cpp
+                  ${root}/frontends/hlo/lowering/*.cpp)
+add_library(fuzzed_readers STATIC ${readers})
+set_target_properties(fuzzed_readers PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(fuzzed_readers PRIVATE -O0)
+target_include_directories(fuzzed_readers PUBLIC ${root}/frontends/hlo)
+target_compile_definitions(fuzzed_readers INTERFACE RANKFOLD_HLO_CASES="${root}/tests/hlo/cases")
+
 enable_testing()
-foreach(name IN ITEMS frames handshake inbox notice remark)
+foreach(name IN ITEMS frames handshake hlo inbox notice npy remark)
   add_executable(${name} ${name}_fuzzer.cpp)
-  target_link_libraries(${name} PRIVATE fuzzed)
+  target_link_libraries(${name} PRIVATE fuzzed fuzzed_readers)
   target_precompile_headers(${name} REUSE_FROM fuzzed)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/corpus/${name})
   add_test(NAME ${name}

@@ -205,6 +205,7 @@ def test_products(dtype):
         cases.append((functools.partial(jnp.einsum, form), (left, right)))
     x = random.integers(-3, 4, (9, 12)).astype(dtype)
     cases.append((lambda x: (x[1:8, :7] @ x[::-1, ::2][:7], x[:, :0] @ x[:0]), (x,)))
+    cases.append((lambda x: (x[:, 2] @ x, x[:, :9].T @ x[:, 3], x[4] @ x.T, x @ x[0]), (x,)))
     compare_all(cases)
 
 

@@ -13,6 +13,14 @@ auto precise(T value) {
   return static_cast<std::conditional_t<Complex<T>, std::complex<double>, double>>(value);
 }
 
+// The highest power comes first.
+template <size_t Count>
+double polynomial(const std::array<double, Count>& coefficients, double x) {
+  double sum = coefficients[0];
+  for (size_t at = 1; at < Count; ++at) sum = sum * x + coefficients[at];
+  return sum;
+}
+
 // e^x = scale + scale * excess, to ten digits and without a branch or a table.
 struct Exponential {
   explicit Exponential(double x) {
@@ -65,6 +73,57 @@ auto hyperbolic_tangent(T value) {
     return grown / (grown + 2);
   } else {
     return std::tanh(precise(value));
+  }
+}
+
+// With x = m * 2^e and m near 1, the series of 2 atanh((m - 1) / (m + 1)).
+template <Inexact T>
+auto logarithm_of(T value) {
+  const auto x = precise(value);
+  if constexpr (std::same_as<T, float>) {
+    constexpr auto kLowest = std::bit_cast<uint64_t>(std::numbers::sqrt2 / 2);
+    constexpr uint64_t kBias = 1024;
+    const uint64_t exponent = (std::bit_cast<uint64_t>(x) - kLowest + (kBias << 52)) >> 52;
+    const auto m = std::bit_cast<double>(std::bit_cast<uint64_t>(x) - ((exponent - kBias) << 52));
+    // AVX2 cannot convert such integers.
+    const double e = std::bit_cast<double>(std::bit_cast<uint64_t>(0x1p52) | exponent) - (0x1p52 + kBias);
+    const double s = (m - 1) / (m + 1);
+    constexpr std::array kSeries = {2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2.0};
+    const double finite = e * std::numbers::ln2 + s * polynomial(kSeries, s * s);
+    const double special = x == 0 ? -HUGE_VAL : x < 0 ? NAN : x;
+    return x > 0 && x < HUGE_VAL ? finite : special;
+  } else {
+    return std::log(x);
+  }
+}
+
+template <std::floating_point T>
+double erf_complement(T value) {
+  if constexpr (std::same_as<T, float>) {
+    // Interpolates e^(x^2) erfc(x) in 3 / (x + 3) at Chebyshev's points, to 4e-9 up to x = 10.5.
+    constexpr std::array kFit = {
+        0.055586733919177012, -0.29116551258449985,  0.53267201124706542,    -0.43591717497565435,
+        0.39791302374154136,  0.0019415653938001549, 0.19039133319789209,    0.17194148041943491,
+        0.18859143524019076,  0.18804553902533389,   -4.3384548270575252e-07};
+    const double x = std::abs(value);
+    const Exponential e(-x * x);
+    const double tail = (e.scale + e.scale * e.excess) * std::abs(polynomial(kFit, 3 / (x + 3)));
+    return value < 0 ? 2 - tail : tail;
+  } else {
+    return std::erfc(value);
+  }
+}
+
+template <std::floating_point T>
+double error_function(T value) {
+  if constexpr (std::same_as<T, float>) {
+    constexpr std::array kSeries = {1.0 / 9360, -1.0 / 1320, 1.0 / 216, -1.0 / 42, 1.0 / 10, -1.0 / 3, 1.0};
+    const double x = value;
+    const double near_zero = 2 * std::numbers::inv_sqrtpi * x * polynomial(kSeries, x * x);
+    const double beyond = 1 - erf_complement(value);
+    return std::abs(x) < 0.5 ? near_zero : beyond;
+  } else {
+    return std::erf(value);
   }
 }
 
@@ -152,7 +211,7 @@ constexpr auto kFunctions = std::to_array<Operation>({
     RF_OF(Inexact, kWide, "stablehlo.sqrt", std::sqrt(a)),
     RF_OF(Inexact, kWide, "stablehlo.rsqrt", 1.0 / std::sqrt(precise(a))),
     RF_OF(Inexact, kPlain, "stablehlo.cbrt", cube_root(a)),
-    RF_OF(Inexact, kPlain, "stablehlo.log", std::log(precise(a))),
+    RF_OF(Inexact, kWide, "stablehlo.log", logarithm_of(a)),
     RF_OF(Inexact, kPlain, "stablehlo.log_plus_one", log_plus_one(a)),
     RF_OF(Inexact, kPlain, "stablehlo.sine", std::sin(precise(a))),
     RF_OF(Inexact, kPlain, "stablehlo.cosine", std::cos(precise(a))),
@@ -166,8 +225,8 @@ constexpr auto kFunctions = std::to_array<Operation>({
     RF_OF(Inexact, kPlain, "chlo.asinh", std::asinh(precise(a))),
     RF_OF(Inexact, kPlain, "chlo.acosh", std::acosh(precise(a))),
     RF_OF(Inexact, kPlain, "chlo.atanh", std::atanh(precise(a))),
-    RF_OF(std::floating_point, kPlain, "chlo.erf", std::erf(a)),
-    RF_OF(std::floating_point, kPlain, "chlo.erfc", std::erfc(a)),
+    RF_OF(std::floating_point, kWide, "chlo.erf", error_function(a)),
+    RF_OF(std::floating_point, kWide, "chlo.erfc", erf_complement(a)),
     RF_OF(std::floating_point, kPlain, "chlo.erf_inv", inverse_erf(a)),
     RF_OF(std::floating_point, kPlain, "chlo.lgamma", log_gamma(a)),
     RF_OF(std::floating_point, kWide, "stablehlo.floor", std::floor(a)),

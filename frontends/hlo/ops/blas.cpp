@@ -6,6 +6,7 @@
 #include <atomic>
 #include <complex>
 #include <cstdlib>
+#include <cstring>
 
 #include "data/failure.hpp"
 
@@ -21,6 +22,12 @@ constexpr std::array kBlasLibraries = {"libopenblas.so.0", "libblis.so.4", "libm
                                        "libflexiblas.so.3"};
 // For f32, f64 and their complex types.
 constexpr std::array kGemmNames = {"cblas_sgemm", "cblas_dgemm", "cblas_cgemm", "cblas_zgemm"};
+constexpr std::array kGemvNames = {"cblas_sgemv", "cblas_dgemv", "cblas_cgemv", "cblas_zgemv"};
+
+struct Routines {
+  void* gemm = nullptr;
+  void* gemv = nullptr;
+};
 
 struct Blas {
   Blas() {
@@ -39,7 +46,9 @@ struct Blas {
   bool load(const char* library) {
     void* const handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
     if (handle == nullptr || dlsym(handle, kGemmNames[0]) == nullptr) return false;
-    for (size_t at = 0; at < gemms.size(); ++at) gemms[at] = dlsym(handle, kGemmNames[at]);
+    for (size_t at = 0; at < routines.size(); ++at) {
+      routines[at] = {dlsym(handle, kGemmNames[at]), dlsym(handle, kGemvNames[at])};
+    }
     for (const char* symbol :
          {"openblas_set_num_threads", "MKL_Set_Num_Threads", "flexiblas_set_num_threads"}) {
       if (void* found = dlsym(handle, symbol)) set_threads = reinterpret_cast<void (*)(int)>(found);
@@ -49,7 +58,7 @@ struct Blas {
   }
 
   std::string name;
-  std::array<void*, kGemmNames.size()> gemms{};
+  std::array<Routines, kGemmNames.size()> routines{};
   void (*set_threads)(int) = nullptr;
 };
 
@@ -58,14 +67,25 @@ const Blas& loaded_blas() {
   return blas;
 }
 
-void* find_gemm(Element element) {
-  if (element < Element::kF32 || element > Element::kC128) return nullptr;
-  return loaded_blas().gemms[static_cast<int>(element) - static_cast<int>(Element::kF32)];
+Routines find_routines(Element element) {
+  if (element < Element::kF32 || element > Element::kC128) return {};
+  return loaded_blas().routines[static_cast<int>(element) - static_cast<int>(Element::kF32)];
+}
+
+// A matrix times a vector, for which gemm would first repack the whole matrix.
+template <typename Factor>
+void multiply_vector(void* gemv, const BlasMatrix& matrix, int rows, int depth, const void* vector,
+                     int step, void* product, Factor one, Factor zero) {
+  using Gemv = void (*)(int, int, int, int, Factor, const void*, int, const void*, int, Factor, void*, int);
+  const bool turns = matrix.is_transposed;
+  reinterpret_cast<Gemv>(gemv)(kRowMajor, turns ? kTransposed : kAsItIs, turns ? depth : rows,
+                               turns ? rows : depth, one, matrix.data, matrix.leading_size, vector,
+                               step, zero, product, 1);
 }
 
 }  // namespace
 
-bool has_blas(Element element) { return find_gemm(element) != nullptr; }
+bool has_blas(Element element) { return find_routines(element).gemm != nullptr; }
 
 void blas_multiply(Element element, int rows, int columns, int depth, const BlasMatrix& left,
                    const BlasMatrix& right, void* product, int threads) {
@@ -75,9 +95,21 @@ void blas_multiply(Element element, int rows, int columns, int depth, const Blas
   }
   // Real factors go by value, and complex ones by address.
   const auto call = [&]<typename Factor>(Factor one, Factor zero) {
+    const auto [gemm, gemv] = find_routines(element);
+    if (gemv != nullptr && (rows == 1 || columns == 1)) {
+      // Some scale the old product by zero, and so would keep a NaN that lay there.
+      std::memset(product, 0, std::max(rows, columns) * bytes_of(element));
+      if (columns == 1) {
+        const int step = right.is_transposed ? 1 : right.leading_size;
+        return multiply_vector(gemv, left, rows, depth, right.data, step, product, one, zero);
+      }
+      const BlasMatrix turned = {right.data, !right.is_transposed, right.leading_size};
+      const int step = left.is_transposed ? left.leading_size : 1;
+      return multiply_vector(gemv, turned, columns, depth, left.data, step, product, one, zero);
+    }
     using Gemm = void (*)(int, int, int, int, int, int, Factor, const void*, int, const void*, int,
                           Factor, void*, int);
-    reinterpret_cast<Gemm>(find_gemm(element))(
+    reinterpret_cast<Gemm>(gemm)(
         kRowMajor, left.is_transposed ? kTransposed : kAsItIs,
         right.is_transposed ? kTransposed : kAsItIs, rows, columns, depth, one, left.data,
         left.leading_size, right.data, right.leading_size, zero, product, columns);
