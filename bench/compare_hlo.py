@@ -33,7 +33,9 @@ def main() -> None:
         rows = collectives.measure(options.ranks[0], 1 << 20, 1 if quick else 101)
         print_table(collectives.HEADER, rows)
     if "tensor_parallel" in options.only:
-        shapes = [(8, 32)] if quick else [(64, 256), (1, 1024), (16, 1024), (512, 1024), (2048, 512)]
+        shapes = (
+            [(8, 32)] if quick else [(64, 256), (1, 1024), (16, 1024), (512, 1024), (2048, 512)]
+        )
         effort = (1, 0.0) if quick else (5, 0.5)
         all_ranks = options.ranks[:1] if quick else options.ranks
         print_table(

@@ -48,9 +48,8 @@ Program::Program(Section section, const Choices& choices)
   block_ = builder.build(entry_);
   arguments_ = module_.types_of(entry_.body().arguments);
   results_ = module_.types_of(entry_.body().ops.back().operands);
-  stacks_in_place_ = module_.name.starts_with("pmap") &&
-                     std::ranges::all_of(arguments_, starts_with_one) &&
-                     std::ranges::all_of(results_, starts_with_one);
+  stacks_in_place_ =
+      module_.name.starts_with("pmap") && std::ranges::all_of(results_, starts_with_one);
   notes_ = lowering_.notes(builder.computes_on_wholes);
   if (lowering_.leaves_partitions_to_compiler()) lowering_.grid.partitions = 1;
   copies_ = lowering_.is_per_rank ? ranks() : lowering_.grid.replicas;
@@ -58,7 +57,8 @@ Program::Program(Section section, const Choices& choices)
 
 Dims Program::stacked(const Dims& shape) const {
   if (copies_ == 1) return shape;
-  return Dims{copies_} + part(shape, stacks_in_place_ ? 1 : 0, shape.size());
+  return Dims{copies_} +
+         part(shape, stacks_in_place_ && !shape.empty() && shape[0] == 1 ? 1 : 0, shape.size());
 }
 
 Types Program::results() const {
@@ -69,8 +69,10 @@ Types Program::results() const {
 
 void Program::check_input_count(size_t count) const {
   if (count == arguments_.size()) return;
-  refuse("@{} takes {} input{} {}, but got {}", entry_.name, arguments_.size(),
-         arguments_.size() == 1 ? "" : "s", describe(arguments_), count);
+  const bool may_be_pruned = module_.name.starts_with("jit_") && count > arguments_.size();
+  refuse("@{} takes {} input{} {}, but got {}{}", entry_.name, arguments_.size(),
+         arguments_.size() == 1 ? "" : "s", describe(arguments_), count,
+         may_be_pruned ? "; jax.jit drops unused arguments, unless keep_unused=True" : "");
 }
 
 void Program::check_input(size_t index, std::string_view name, std::string_view type_name,

@@ -96,7 +96,7 @@ Json describe_boundary(const Boundary& boundary) {
   const auto describe_tiling = [](const Tiling& tiling) {
     return Json{{"whole", describe(tiling.whole)}, {"shard", describe(tiling.shard())}};
   };
-  entry["inputs"] = entry["outputs"] = Json::array();
+  for (const char* list : {"inputs", "outputs"}) entry[list] = Json::array();
   for (const Tiling& tiling : boundary.inputs) entry["inputs"].push_back(describe_tiling(tiling));
   for (const Tiling& tiling : boundary.outputs) {
     Json& output = entry["outputs"].emplace_back(describe_tiling(tiling));
@@ -107,20 +107,7 @@ Json describe_boundary(const Boundary& boundary) {
   return entry;
 }
 
-Json describe_module(const Module& module, const Choices& choices) {
-  Functions roots = module.entries(choices.function);
-  GridChoice grid = choices.grid;
-  // The programs of a test file say more than the function that checks them.
-  for (const Op* op : module.reachable_ops(roots)) {
-    if (op->name != "interpreter.run_parallel") continue;
-    const ParallelRun run(module, *op);
-    roots = run.functions;
-    std::ranges::sort(roots);
-    roots.erase(std::unique(roots.begin(), roots.end()), roots.end());
-    if (!grid.replicas) grid.replicas = run.grid.replicas;
-    if (!grid.partitions) grid.partitions = run.grid.partitions;
-    break;
-  }
+Json describe_functions(const Module& module, const Functions& roots, const GridChoice& grid) {
   const Lowering lowering(module, roots, grid);
   const Trial trial(module, lowering, roots);
   Json notes = lowering.notes(trial.computes_on_wholes);
@@ -132,7 +119,7 @@ Json describe_module(const Module& module, const Choices& choices) {
                  {"ranks", lowering.grid.ranks()},
                  {"inferred", lowering.is_inferred},
                  {"notes", notes}};
-  report["splits"] = report["collectives"] = report["boundaries"] = Json::array();
+  for (const char* list : {"splits", "collectives", "boundaries"}) report[list] = Json::array();
   for (const Split& split : lowering.splits) {
     report["splits"].push_back({{"colors", split.colors}, {"keys", split.keys}});
   }
@@ -143,6 +130,32 @@ Json describe_module(const Module& module, const Choices& choices) {
     report["boundaries"].push_back(describe_boundary(each));
   }
   return report;
+}
+
+std::vector<Json> describe_module(const Module& module, const Choices& choices) {
+  const Functions roots = module.entries(choices.function);
+  std::vector<Json> reports;
+  // The programs of a test file say more than the function that checks them.
+  for (const Op* op : module.reachable_ops(roots)) {
+    if (op->name != "interpreter.run_parallel") continue;
+    ParallelRun run(module, *op);
+    std::ranges::sort(run.functions, {}, &Function::name);
+    run.functions.erase(std::unique(run.functions.begin(), run.functions.end()),
+                        run.functions.end());
+    if (choices.grid.replicas) run.grid.replicas = choices.grid.replicas;
+    if (choices.grid.partitions) run.grid.partitions = choices.grid.partitions;
+    reports.push_back(describe_functions(module, run.functions, run.grid));
+  }
+  if (!reports.empty()) return reports;
+  try {
+    reports.push_back(describe_functions(module, roots, choices.grid));
+  } catch (const Failure&) {
+    // Functions that do not call each other need not share a grid.
+    if (roots.size() == 1) throw;
+    for (const Function* root : roots)
+      reports.push_back(describe_functions(module, {root}, choices.grid));
+  }
+  return reports;
 }
 
 std::string as_word(const Json& value) {
@@ -230,10 +243,11 @@ std::string report_lowering(std::string name, std::string text, const Choices& c
   const auto source = std::make_shared<const Source>(std::move(name), std::move(text));
   std::string all;
   for (Section& section : split_sections(source)) {
-    const Json report = describe_module(parse(std::move(section), knows_op), choices);
-    all += format == Format::kJson
-               ? report.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'
-               : (all.empty() ? "" : "\n") + module_text(report);
+    for (const Json& report : describe_module(parse(std::move(section), knows_op), choices)) {
+      all += format == Format::kJson
+                 ? report.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'
+                 : (all.empty() ? "" : "\n") + module_text(report);
+    }
   }
   if (all.empty()) refuse("{} holds no program", source->name());
   return all;

@@ -4,8 +4,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <chrono>
-
 #include "array.hpp"
 #include "bindings.hpp"
 #include "report.hpp"
@@ -99,11 +97,7 @@ nb::list describe_types(const hlo::Types& types) {
 class HloRunner {
  public:
   HloRunner(const hlo::Program& program, Communicator* comm) : program_(program), comm_(comm) {
-    constexpr auto kPollInterval = std::chrono::milliseconds(20);
-    const auto poll = [kPollInterval, due = std::chrono::steady_clock::time_point()]() mutable {
-      const auto now = std::chrono::steady_clock::now();
-      if (now < due) return;
-      due = now + kPollInterval;
+    const auto poll = [] {
       if (run_signal_handlers() != 0) throw hlo::Failure(hlo::Status::kAborted, "interrupted");
     };
     rf_comm* const world = comm != nullptr ? comm->handle() : nullptr;

@@ -18,6 +18,7 @@ __all__ = ["ArrayType", "Program", "Runner", "lower", "run"]
 Array = np.ndarray[Any, np.dtype[Any]]
 
 _NAME = "<program>"
+_KINDS_TAKEN = {"float": "biuf", "complex": "biufc"}
 
 
 class ArrayType(NamedTuple):
@@ -125,7 +126,7 @@ def lower(
     lines = _native._hlo_lower(_encode(text), _NAME, replicas, partitions, function or "")
     first, _, rest = lines.partition("\n")
     if rest:
-        raise InvalidArgumentError("the text holds several programs between lines of // -----")
+        raise InvalidArgumentError("the text holds several programs: lower one at a time")
     report: dict[str, Any] = json.loads(first)
     return report
 
@@ -148,10 +149,14 @@ def _prepare_one(value: object, wanted: ArrayType) -> object:
         return value if value.dtype.isnative else value.astype(value.dtype.newbyteorder("="))
     if type(value) not in (bool, int, float, complex, list, tuple):
         return value
-    # Python's numbers have no width. They take the argument's, but a float makes no integer.
-    given, dtype = np.asarray(value), dtype_named(wanted.dtype)
-    is_lossy = given.dtype.kind in {"b": "ifc", "i": "fc", "u": "fc", "f": "c"}.get(dtype.kind, "")
-    return given if is_lossy and given.size else np.asarray(value, dtype)
+    # Python's numbers have no width, so they take the argument's. Only a float may be rounded.
+    given = np.asarray(value)
+    family = next((each for each in _KINDS_TAKEN if each in wanted.dtype), "integer")
+    if given.size and given.dtype.kind not in _KINDS_TAKEN.get(family, "biu"):
+        return given
+    converted = given.astype(dtype_named(wanted.dtype))
+    is_exact = family in _KINDS_TAKEN or converted.tolist() == given.tolist()
+    return converted if is_exact else given
 
 
 def _to_numpy(value: Any) -> object:

@@ -31,7 +31,8 @@ std::vector<Bytes> make_seeds() {
 void try_input(Input input) {
   std::optional<hlo::NpyArray> array;
   try {
-    array.emplace(std::string_view(reinterpret_cast<const char*>(input.data()), input.size()), "in");
+    array.emplace(std::string_view(reinterpret_cast<const char*>(input.data()), input.size()),
+                  "in");
   } catch (const hlo::Failure& failure) {
     return require(failure.status() == hlo::Status::kInvalidArgument);
   }

@@ -44,7 +44,8 @@ TEST(HloErrors, MistakesAreNamed) {
            {"call @absent() : () -> ()", "there is no function @absent"},
            {"call @main() : () -> ()", "of @main is recursive"},
            {"stablehlo.abs %x : tensor<?xf32>", "the type tensor<?xf32> is not supported"},
-           {"stablehlo.custom_call @lapack(%x) : (tensor<2xf32>) -> ()", "@lapack is not supported"},
+           {"stablehlo.custom_call @lapack(%x) : (tensor<2xf32>) -> ()",
+            "@lapack is not supported"},
        }) {
     EXPECT_THAT(failure_of_ops(ops), HasSubstr(message));
   }
@@ -92,7 +93,8 @@ TEST(HloErrors, RanksThatDisagreeOrFailAreNoHang) {
            return })");
   };
   EXPECT_THAT(run_pair("1", "2"), HasSubstr("the root of operand 0 is 2, but its group has 2"));
-  EXPECT_THAT(run_pair("1", "0"), testing::ContainsRegex("in.mlir:.*rank 0 called broadcast.*root"));
+  EXPECT_THAT(run_pair("1", "0"),
+              testing::ContainsRegex("in.mlir:.*rank 0 called broadcast.*root"));
 }
 
 TEST(HloErrors, LimitsAreStated) {
@@ -104,7 +106,8 @@ TEST(HloErrors, LimitsAreStated) {
               HasSubstr("limit of 32"));
   EXPECT_THAT(failure_of_ops("stablehlo.constant dense<[1]> : tensor<60000000000xi8>"),
               HasSubstr("fewer than the 60000000000 elements"));
-  EXPECT_THAT(failure_of_text("!a = !a\nfunc.func @f(%x: !a) { return }"), HasSubstr("never leads"));
+  EXPECT_THAT(failure_of_text("!a = !a\nfunc.func @f(%x: !a) { return }"),
+              HasSubstr("never leads"));
 
   const auto chain = [](int length, int calls) {
     std::string text = "func.func private @f0() { return }\n";

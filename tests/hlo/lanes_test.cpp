@@ -29,8 +29,9 @@ TEST(HloLanes, HalvesAreConvertedAsTheirFormatsSay) {
       const float value = floats.as<float>()[at];
       const uint16_t bits = narrow.as<uint16_t>()[at];
       const float back = wide.as<float>()[at];
-      if (std::isnan(value) ? !std::isnan(back)
-                            : bits != encode_narrow(format, value) || back != decode_narrow(format, bits)) {
+      if (std::isnan(value)
+              ? !std::isnan(back)
+              : bits != encode_narrow(format, value) || back != decode_narrow(format, bits)) {
         FAIL() << format.name << " of " << value << " is " << bits << ", and then " << back;
       }
     }
@@ -54,7 +55,8 @@ TEST(HloLanes, FunctionsOfF32AreWithinOneUlp) {
     for (int64_t at = 0, end = floats.type.count(); at < end; ++at) {
       const float found = results.as<float>()[at];
       const auto wanted = static_cast<float>(exact(floats.as<float>()[at]));
-      const int64_t ulps = int64_t{std::bit_cast<uint32_t>(found)} - std::bit_cast<uint32_t>(wanted);
+      const int64_t ulps =
+          int64_t{std::bit_cast<uint32_t>(found)} - std::bit_cast<uint32_t>(wanted);
       if (std::isnan(wanted) ? !std::isnan(found) : std::abs(ulps) > (std::isinf(wanted) ? 0 : 1)) {
         FAIL() << name << "(" << floats.as<float>()[at] << ") is " << found << ", not " << wanted;
       }

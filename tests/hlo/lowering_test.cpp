@@ -18,15 +18,16 @@ std::string matrix(const std::vector<Dims>& rows) {
   return fmt::format("dense<[{}]> : tensor<{}x{}xi64>", text, rows.size(), rows[0].size());
 }
 
-std::string op(std::string_view name, const std::vector<Dims>& groups, const std::string& attributes,
-               std::string_view result = "4x4") {
+std::string op(std::string_view name, const std::vector<Dims>& groups,
+               const std::string& attributes, std::string_view result = "4x4") {
   const char* body = name.find("reduce") == std::string_view::npos ? "" : R"(({
     ^bb0(%a: tensor<f32>, %b: tensor<f32>):
       %c = stablehlo.minimum %a, %b : tensor<f32>
       stablehlo.return %c : tensor<f32> }))";
-  return fmt::format("\"stablehlo.{}\"(%x) {} {{{} = {}, {}}} : (tensor<4x4xf32>) -> tensor<{}xf32>\n",
-                     name, body, name.ends_with("permute") ? "source_target_pairs" : "replica_groups",
-                     matrix(groups), attributes, result);
+  return fmt::format(
+      "\"stablehlo.{}\"(%x) {} {{{} = {}, {}}} : (tensor<4x4xf32>) -> tensor<{}xf32>\n", name, body,
+      name.ends_with("permute") ? "source_target_pairs" : "replica_groups", matrix(groups),
+      attributes, result);
 }
 
 std::string function(const std::string& ops) {
@@ -61,18 +62,20 @@ TEST(HloLowering, EqualSplitsAreMadeOnce) {
                             op("collective_broadcast", {{2, 3}, {0, 1}}, channel(0));
   EXPECT_THAT(lower(pairs, {}, Format::kText), HasSubstr("2 collectives, 1 split\n"));
   EXPECT_THAT(lower(op("all_reduce", {{0, 1}}, kGlobal), {}, Format::kText), HasSubstr("0 splits"));
-  EXPECT_THAT(lower(op("all_reduce", {{1, 0}}, kGlobal), {}, Format::kText), HasSubstr("1 split\n"));
+  EXPECT_THAT(lower(op("all_reduce", {{1, 0}}, kGlobal), {}, Format::kText),
+              HasSubstr("1 split\n"));
 }
 
 TEST(HloLowering, TheTextShowsCallsAndRearrangements) {
-  EXPECT_EQ(lower(op("reduce_scatter", {{1, 0}}, "scatter_dimension = 1", "4x2"), {2, 1}, Format::kText),
-            "2 replicas x 1 partition: 2 ranks, 1 collective, 1 split\n\n"
-            "line 2: reduce_scatter, cross_replica, on split 0\n"
-            "  color by rank  0 0\n"
-            "  key by rank    1 0\n"
-            "  tensor<4x4xf32> -> tensor<4x2xf32>\n"
-            "    move the blocks of dimension 1 to the front\n"
-            "    reduce_scatter(count=8, min)\n");
+  EXPECT_EQ(
+      lower(op("reduce_scatter", {{1, 0}}, "scatter_dimension = 1", "4x2"), {2, 1}, Format::kText),
+      "2 replicas x 1 partition: 2 ranks, 1 collective, 1 split\n\n"
+      "line 2: reduce_scatter, cross_replica, on split 0\n"
+      "  color by rank  0 0\n"
+      "  key by rank    1 0\n"
+      "  tensor<4x4xf32> -> tensor<4x2xf32>\n"
+      "    move the blocks of dimension 1 to the front\n"
+      "    reduce_scatter(count=8, min)\n");
 }
 
 TEST(HloLowering, TheSmallestValidGridIsInferred) {
@@ -86,6 +89,16 @@ TEST(HloLowering, TheSmallestValidGridIsInferred) {
   expect(flat + op("collective_permute", {{0, 1}}, channel(1)), {}, "3 replicas x 2 partitions");
   expect(op("all_gather", {{0, 1}}, channel(1) + ", all_gather_dim = 0", "24x4"), {},
          "2 replicas x 3 partitions");
+}
+
+TEST(HloLowering, UnrelatedFunctionsMayHaveGridsOfTheirOwn) {
+  const std::string hexadecimal = replace_all(kGlobal, "= 1", "= 0x7FFFFFFFFFFFFFFF");
+  const std::string text =
+      function(op("all_reduce", {{0, 1}, {-1, -1}}, hexadecimal)) +
+      "\nfunc.func private @declared(tensor<f32>) -> tensor<f32>\n" +
+      replace_all(function(op("all_reduce", {{0, 1, 2}}, kGlobal)), "@f", "@g");
+  EXPECT_THAT(report_lowering("in", text, {}, Format::kText),
+              testing::AllOf(HasSubstr("2 ranks"), HasSubstr("3 ranks")));
 }
 
 TEST(HloLowering, BadGroupsAreErrors) {

@@ -13,7 +13,8 @@ double peak_of(const std::string& ops) {
       func.func @main() -> !t {
         %one = stablehlo.constant dense<1> : tensor<i32>
         %rows = stablehlo.iota dim = 0 : !t
-        %0 = stablehlo.negate %rows : !t)" + ops + "\nreturn %last : !t }"),
+        %0 = stablehlo.negate %rows : !t)" + ops +
+                                               "\nreturn %last : !t }"),
                         {});
   Runner runner(program, nullptr);
   release_spare_memory();
@@ -30,6 +31,17 @@ TEST(HloMemory, AChainHoldsTwoValuesAtMost) {
         at + 1, at);
   }
   EXPECT_EQ(peak_of(replace_all(ops, "%20", "%last")), 2);
+}
+
+TEST(HloMemory, FusionKeepsNoTermOfALongSumAlive) {
+  std::string ops;
+  for (int at = 0; at < 8; ++at) {
+    ops += fmt::format(
+        "\n%term{0} = stablehlo.concatenate %rows, dim = 0 : (!t) -> !t"
+        "\n%{1} = stablehlo.add %{0}, %term{0} : !t",
+        at, at + 1);
+  }
+  EXPECT_EQ(peak_of(replace_all(ops, "%8", "%last")), 2);
 }
 
 TEST(HloMemory, ALoopUpdatesInPlace) {

@@ -27,13 +27,17 @@ def all_pairs(values, dtype):
 def compare_all(cases, **options):
     """As one program, since XLA takes long to start on each."""
     functions, arrays = zip(*cases, strict=True)
-    compare(lambda all: [f(*each) for f, each in zip(functions, all, strict=True)], arrays, **options)
+    compare(
+        lambda all: [f(*each) for f, each in zip(functions, all, strict=True)], arrays, **options
+    )
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integers(dtype):
     limits = np.iinfo(dtype)
-    values = np.array([0, 1, 2, 3, 7, 8, limits.bits - 1, limits.bits, 100, -1, -2, -7]).astype(dtype)
+    values = np.array([0, 1, 2, 3, 7, 8, limits.bits - 1, limits.bits, 100, -1, -2, -7]).astype(
+        dtype
+    )
     values = np.append(values, np.array([limits.min, limits.max], dtype))
     binary = "add sub mul div rem max min bitwise_and bitwise_or bitwise_xor shift_left "
     binary += "shift_right_logical shift_right_arithmetic eq ne lt le gt ge"
@@ -196,7 +200,9 @@ def test_reductions_and_running_totals():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, jnp.bfloat16, np.int8, np.complex64])
 def test_products(dtype):
-    forms = "ab,bc->ac ba,bc->ac ab,cb->ca zab,zbc->zac azb,cbz->zca abc,bcd->ad a,a-> ab,b->a a,b->ab"
+    forms = (
+        "ab,bc->ac ba,bc->ac ab,cb->ca zab,zbc->zac azb,cbz->zca abc,bcd->ad a,a-> ab,b->a a,b->ab"
+    )
     sizes = {"a": 5, "b": 7, "c": 3, "d": 2, "z": 4}
     random, cases = np.random.default_rng(5), []
     for form in forms.split():
@@ -221,7 +227,10 @@ def test_shapes_slices_and_control_flow():
             jnp.broadcast_to(x[:, :1], (2, 3, 200, 40)) * jnp.arange(200)[:, None],
             lax.dynamic_slice(x, (n, n - 9, n * 20), (2, 2, 7), allow_negative_indices=False),
             lax.dynamic_update_slice(x, x[1:, 1:, 5:9], (n, 0, n)) + x,
-            [lax.switch(n + k, [jnp.negative, jnp.square, lambda y: y + x], x) for k in (-9, -2, 5)],
+            [
+                lax.switch(n + k, [jnp.negative, jnp.square, lambda y: y + x], x)
+                for k in (-9, -2, 5)
+            ],
             lax.while_loop(lambda y: y.sum() < 1e7, lambda y: y.at[0].mul(3) + x, x),
             lax.scan(lambda total, row: (total + row, total * row), x[0], x),
             jax.random.bits(jax.random.key(n), (5, 3)),

@@ -151,7 +151,9 @@ def test_axes_that_are_left_to_the_compiler_or_nested():
 
     @manual(SQUARE, P("x"), P("x"), axis_names={"x"})
     def outer(x):
-        nested = jax.shard_map(inner, in_specs=P(None, "y"), out_specs=P(None, "y"), axis_names={"y"})
+        nested = jax.shard_map(
+            inner, in_specs=P(None, "y"), out_specs=P(None, "y"), axis_names={"y"}
+        )
         return nested(x) * lax.psum(x, "x")
 
     text = compare(outer, normal(4, 6), tolerance=1e-6)

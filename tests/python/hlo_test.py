@@ -188,7 +188,11 @@ def test_a_runner_runs_often_on_values_of_each_rank():
         results = runner(each) + runner([[8, 9]]) + pmap.bind(comm)(each[:, 0])
         return [result.tolist() for result in results]
 
-    expected = [[[0, 0]], [[1, 2]], [[3, 4]]], [[[0, 0]], [[8, 9]], [[8, 9]]], [[0, 0], [1, 2], [3, 4]]
+    expected = (
+        [[[0, 0]], [[1, 2]], [[3, 4]]],
+        [[[0, 0]], [[8, 9]], [[8, 9]]],
+        [[0, 0], [1, 2], [3, 4]],
+    )
     assert on_ranks(3, body) == [list(expected)] * 3
 
 
@@ -204,11 +208,14 @@ def test_python_names_what_is_wrong():
     ]:
         with pytest.raises(rankfold.InvalidArgumentError, match=message):
             rankfold.hlo.run(PRODUCT, *arrays)
-    with pytest.raises(rankfold.InvalidArgumentError, match="is float64"):
-        rankfold.hlo.run(identity("i32"), 1.5)
+    for element, value in ("i32", 1.5), ("i4", 100), ("ui8", -1), ("f32", 1j), ("i1", 2):
+        with pytest.raises(rankfold.InvalidArgumentError, match=f"but argument 0 .*<{element}>"):
+            rankfold.hlo.run(identity(element), value)
     with pytest.raises(rankfold.InvalidArgumentError, match="runs on 4 ranks"):
         rankfold.hlo.Program(PRODUCT).bind()
-    with pytest.raises(rankfold.InvalidArgumentError, match=r"<program>:1:8: error: .*\n.*\n {7}\^"):
+    with pytest.raises(
+        rankfold.InvalidArgumentError, match=r"<program>:1:8: error: .*\n.*\n {7}\^"
+    ):
         rankfold.hlo.Program("module 7")
 
 

@@ -121,7 +121,7 @@ int run_hlo(const HloRequest& request) {
   hlo::Tensors inputs;
   for (const hlo::Type& argument : program->arguments()) {
     const InputFile& input =
-        files.emplace_back(request.inputs[inputs.size()], hlo::kMostTensorBytes);
+        files.emplace_back(request.inputs[inputs.size()], hlo::kMostTensorBytes, hlo::kNpyMagic);
     const hlo::NpyArray array(input.bytes(), input.name());
     program->check_input(inputs.size(), input.name(), array.type_name(argument.element),
                          array.shape());

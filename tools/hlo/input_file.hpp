@@ -10,8 +10,8 @@ namespace rf::tools {
 
 class InputFile {
  public:
-  // Of a pipe, at most a little more than most_bytes is read.
-  InputFile(const std::string& path, size_t most_bytes);
+  // A pipe is read no further once it is beyond most_bytes, or has not begun with start.
+  InputFile(const std::string& path, size_t most_bytes, std::string_view start = "");
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
@@ -23,7 +23,7 @@ class InputFile {
   [[nodiscard]] const std::string& path_for_children() const { return path_; }
 
  private:
-  void read_into_memory(size_t most_bytes);
+  void read_into_memory(size_t most_bytes, std::string_view start);
   [[noreturn]] void fail() const;
 
   std::string name_;

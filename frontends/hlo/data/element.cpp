@@ -54,6 +54,7 @@ uint32_t largest_finite_code(const ElementInfo& format) {
 }
 
 uint32_t encode_power_of_two(const ElementInfo& format, double value) {
+  if (value == 0 && !std::signbit(value)) return 0;
   if (!(value > 0) || std::isinf(value)) return kPowersOfTwoNan;
   int exponent = 0;
   const double fraction = std::frexp(value, &exponent);

@@ -10,7 +10,6 @@
 namespace rf::hlo {
 namespace {
 
-constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr size_t kNpyAlignment = 64;
 
 bool is_numpy_type(Element element) { return !is_narrow(element) || element == Element::kF16; }
@@ -123,8 +122,8 @@ void NpyArray::read_description(std::string_view text, const std::string& name) 
 }
 
 std::string NpyArray::type_name(Element expected) const {
-  const bool is_raw = kind_ == 'V' || (kind_ == 'f' && width_ == 1);
-  if (is_raw && !is_numpy_type(expected) && width_ == bytes_of(expected)) {
+  if (kind_ == 'f' && width_ == 1) return std::string(info(Element::kF8E5M2).numpy_name);
+  if (kind_ == 'V' && !is_numpy_type(expected) && width_ == bytes_of(expected)) {
     return std::string(info(expected).numpy_name);
   }
   if (kind_ == 'b' && width_ == 1) return "bool";

@@ -7,6 +7,8 @@
 
 namespace rf::hlo {
 
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
 class NpyArray {
  public:
   // file must outlive this and its tensor. name is for messages.

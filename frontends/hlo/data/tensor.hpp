@@ -19,6 +19,12 @@ struct Tensor {
   [[nodiscard]] static Tensor allocate(Type type);
   // All bits are 0. It takes no memory.
   [[nodiscard]] static Tensor zeros(Type type);
+  template <typename T>
+  [[nodiscard]] static Tensor scalar(Element element, T value) {
+    Tensor made = allocate({element, {}});
+    *made.as<T>() = value;
+    return made;
+  }
 
   [[nodiscard]] Element element() const { return type.element; }
   [[nodiscard]] const Dims& shape() const { return type.shape; }

@@ -67,6 +67,7 @@ Tensors Block::run(Rank& rank, Tensors inputs) const {
   store(input_slots_, std::move(inputs));
   for (const Step& step : steps_) {
     try {
+      rank.poll();
       Tensors operands = load(step.inputs);
       store(step.outputs, step.action(rank, operands));
     } catch (const LocatedFailure&) {

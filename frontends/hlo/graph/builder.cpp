@@ -64,6 +64,12 @@ Values Builder::inline_call(const Op& call, const Function& callee, const Values
   return results;
 }
 
+const Tensor& Builder::literal(const Attribute& attribute) {
+  const size_t place = attribute.scanner().at();
+  if (!literals_.contains(place)) literals_[place] = attribute.dense();
+  return literals_[place];
+}
+
 Values Builder::make_values(const Types& types) {
   Values values;
   for (const Type& type : types) {

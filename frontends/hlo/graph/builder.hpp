@@ -25,6 +25,9 @@ class Builder {
   [[nodiscard]] Values inline_region(const Region& region, const Values& arguments);
   [[nodiscard]] Values inline_call(const Op& call, const Function& callee, const Values& arguments);
 
+  // It is read once, however often it is named or its function is inlined.
+  [[nodiscard]] const Tensor& literal(const Attribute& attribute);
+
   // Sets the node's outputs, and gives them.
   Values add(Node node, const Types& outputs);
   [[nodiscard]] const Type& type_of(Value value) const { return types_[value]; }
@@ -33,8 +36,6 @@ class Builder {
   const Lowering& lowering;
   const FindOp find_op;
   std::unordered_map<Value, Tensor> constants;
-  // A literal is read once, however often its function is inlined.
-  std::unordered_map<const Op*, Tensor> literals;
 
   // Values that the compiler would partition. Some were put together from shards.
   struct Whole {
@@ -49,6 +50,7 @@ class Builder {
 
   std::deque<Type> types_;
   std::unordered_map<Name, Value> values_;
+  std::unordered_map<size_t, Tensor> literals_;
   Graph* graph_ = nullptr;
   std::unordered_set<const Function*> open_functions_;
   int depth_ = 0;

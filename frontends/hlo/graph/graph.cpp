@@ -60,7 +60,9 @@ void Graph::fuse_formulas() {
     for (const Value value : distinct(values)) users[value] += change;
   };
   count_users(results, 1);
-  for (Node& node : nodes) {
+  std::vector<int> stretches;
+  for (int stretch = 0; Node& node : nodes) {
+    stretches.push_back(stretch += node.formula || node.is_light ? 0 : 1);
     count_users(node.inputs, 1);
     if (node.formula) makers[node.outputs[0]] = &node;
   }
@@ -68,6 +70,7 @@ void Graph::fuse_formulas() {
     while (user->formula) {
       const auto input = std::ranges::find_if(user->inputs, [&](Value value) {
         return users[value] == 1 && makers.contains(value) &&
+               stretches[makers[value] - nodes.data()] == stretches[&*user - nodes.data()] &&
                makers[value]->formula->size() + user->formula->size() <= kMostFusedSteps;
       });
       if (input == user->inputs.end()) break;

@@ -22,6 +22,8 @@ struct Node {
   std::optional<Formula> formula{};
   // It runs even if nothing uses its outputs.
   bool has_effect = false;
+  // Its outputs take next to no memory.
+  bool is_light = false;
 };
 
 struct Graph {
@@ -31,7 +33,8 @@ struct Graph {
 
   [[nodiscard]] bool has_effect() const;
   void remove_unused_nodes();
-  // Moves each formula into the one formula that uses it, which spares a pass over memory.
+  // Moves each formula into the one formula that uses it, which spares a pass over memory. None
+  // moves past a node that may allocate, since its inputs would then live longer.
   void fuse_formulas();
 };
 

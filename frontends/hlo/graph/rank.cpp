@@ -64,7 +64,7 @@ rf_tensor_options Rank::kernel_options(rf_out_of_range out_of_range) const {
 }
 
 void Rank::poll() const {
-  if (poll_) poll_();
+  if (poll_ && !is_in_user_op) poll_();
 }
 
 void Rank::abort() const {

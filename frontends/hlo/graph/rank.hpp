@@ -7,7 +7,7 @@
 
 namespace rf::hlo {
 
-// Runs now and then in loops. It throws to end the program.
+// Runs between steps. It throws to end the program.
 using Poll = std::function<void()>;
 
 using OwnedComm = std::unique_ptr<rf_comm, void (*)(rf_comm*)>;
@@ -31,6 +31,8 @@ class Rank {
   void abort() const;
 
   int64_t checks_passed = 0;
+  // A user op runs within the library, where a poll might call into it.
+  bool is_in_user_op = false;
 
  private:
   OwnedComm own_world_{nullptr, rf_comm_destroy};

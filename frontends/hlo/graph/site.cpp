@@ -84,6 +84,7 @@ void Site::add(Node node, const Types& results) {
   for (const Value input : inputs_) builder.computes_on_wholes |= builder.wholes.contains(input);
   node.inputs = inputs_;
   node.has_effect = has_effect_;
+  node.is_light = is_light_;
   forward(builder.add(std::move(node), results));
 }
 
@@ -100,7 +101,12 @@ void Site::emit(const Dims& shape, Formula formula) {
     const Type& type = builder.type_of(input);
     if (type.shape == shape) continue;
     Action repeat = single([shape](Rank&, Tensors& in) { return in[0].repeated(shape); });
-    input = builder.add({&op, {input}, {}, std::move(repeat)}, {{type.element, shape}})[0];
+    input = builder.add({.op = &op,
+                         .inputs = {input},
+                         .outputs = {},
+                         .action = std::move(repeat),
+                         .is_light = true},
+                        {{type.element, shape}})[0];
   }
   const Type result = {formula.element(formula.outputs[0]), shape};
   add({&op, {}, {}, nullptr, std::move(formula)}, {result});
@@ -108,6 +114,7 @@ void Site::emit(const Dims& shape, Formula formula) {
 
 void Site::emit_constant(const Tensor& value) {
   inputs_.clear();
+  mark_light();
   emit(value.type, [value](Rank&, Tensors&) { return value; });
   builder.constants.emplace(results_[0], value);
 }

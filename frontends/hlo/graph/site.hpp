@@ -37,6 +37,7 @@ class Site {
   // What the region captures is added to the inputs of the op's action.
   [[nodiscard]] Nested nest(Graph region);
   void mark_effect() { has_effect_ = true; }
+  void mark_light() { is_light_ = true; }
 
   // Each checks that these are the results that the op declares.
   void emit(const Types& results, Action action);
@@ -60,6 +61,7 @@ class Site {
   Values inputs_;
   Values results_;
   bool has_effect_ = false;
+  bool is_light_ = false;
 };
 
 // For an action with one result.

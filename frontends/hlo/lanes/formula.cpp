@@ -65,7 +65,16 @@ Formula::Term Formula::convert(Term value, Element to) {
   if (kind_of(to) == Kind::kFloat && from != Element::kF32 && bytes_of(from) >= 4) {
     return add({rounding_kernel(), to, {convert(value, Element::kF64)}, type});
   }
-  return add({narrowing_kernel(to), to, {convert(value, widened(to))}, type});
+  value = convert(value, widened(to));
+  if (kind_of(from) == Kind::kFloat && is_integer(to)) {
+    const int low = kind_of(to) == Kind::kSigned ? -(1 << (info(to).bits - 1)) : 0;
+    for (const auto& [name, bound] : {std::pair("stablehlo.maximum", low),
+                                      {"stablehlo.minimum", low + (1 << info(to).bits) - 1}}) {
+      value = *apply(*find_arithmetic(name),
+                     {value, constant(Tensor::scalar<int8_t>(widened(to), bound))});
+    }
+  }
+  return add({narrowing_kernel(to), to, {value}, type});
 }
 
 std::optional<Formula::Term> Formula::apply(const Operation& operation, Terms operands) {

@@ -86,7 +86,8 @@ auto logarithm_of(T value) {
     const uint64_t exponent = (std::bit_cast<uint64_t>(x) - kLowest + (kBias << 52)) >> 52;
     const auto m = std::bit_cast<double>(std::bit_cast<uint64_t>(x) - ((exponent - kBias) << 52));
     // AVX2 cannot convert such integers.
-    const double e = std::bit_cast<double>(std::bit_cast<uint64_t>(0x1p52) | exponent) - (0x1p52 + kBias);
+    const double e =
+        std::bit_cast<double>(std::bit_cast<uint64_t>(0x1p52) | exponent) - (0x1p52 + kBias);
     const double s = (m - 1) / (m + 1);
     constexpr std::array kSeries = {2.0 / 13, 2.0 / 11, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2.0};
     const double finite = e * std::numbers::ln2 + s * polynomial(kSeries, s * s);
@@ -117,7 +118,8 @@ double erf_complement(T value) {
 template <std::floating_point T>
 double error_function(T value) {
   if constexpr (std::same_as<T, float>) {
-    constexpr std::array kSeries = {1.0 / 9360, -1.0 / 1320, 1.0 / 216, -1.0 / 42, 1.0 / 10, -1.0 / 3, 1.0};
+    constexpr std::array kSeries = {1.0 / 9360, -1.0 / 1320, 1.0 / 216, -1.0 / 42,
+                                    1.0 / 10,   -1.0 / 3,    1.0};
     const double x = value;
     const double near_zero = 2 * std::numbers::inv_sqrtpi * x * polynomial(kSeries, x * x);
     const double beyond = 1 - erf_complement(value);

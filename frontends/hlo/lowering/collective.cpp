@@ -19,7 +19,7 @@ bool reduces(Pattern pattern) {
 
 Mode read_mode(const Op& op, Pattern pattern) {
   const std::optional<Attribute> channel = op.find("channel_handle");
-  const bool has_channel = channel && channel->field("handle").integer() > 0;
+  const bool has_channel = channel && channel->field("handle").scanner().integer(INT64_MAX) > 0;
   if (!reduces(pattern) && pattern != Pattern::kAllGather) {
     return has_channel ? Mode::kCrossPartition : Mode::kCrossReplica;
   }
@@ -42,7 +42,8 @@ std::vector<Dims> read_rows(const Attribute& attribute) {
 
 std::vector<Dims> read_groups(const Module& module, const Attribute& attribute) {
   if (attribute.scanner().peek() == '#') {
-    Scanner in = attribute.field("mesh").scanner();
+    const std::optional<Attribute> named = attribute.find_field("mesh_name");
+    Scanner in = (named ? *named : attribute.field("mesh")).scanner();
     const Mesh mesh(module, in);
     std::vector<Axis> axes;
     in = attribute.field("axes").scanner();
@@ -54,12 +55,12 @@ std::vector<Dims> read_groups(const Module& module, const Attribute& attribute) 
   std::set<int64_t> seen;
   for (Dims& group : groups) {
     std::erase(group, -1);
-    if (group.empty()) attribute.fail("one of these groups is only padding");
     for (const int64_t id : group) {
       if (id < 0) attribute.fail("these groups have the id {}; only -1 is padding", id);
       if (!seen.insert(id).second) attribute.fail("these groups have the id {} twice", id);
     }
   }
+  if (std::erase(groups, Dims()) != 0 && groups.empty()) attribute.fail("this is only padding");
   return groups;
 }
 
@@ -91,10 +92,15 @@ int64_t read_dim(const Op& op, std::string_view key, const Types& operands, cons
 }
 
 // The first operand that is not empty along the dimension tells it.
-int64_t read_ratio(const Types& wholes, const Types& parts, int64_t dim) {
+int64_t read_ratio(const Op& op, const Types& wholes, const Types& parts, int64_t dim) {
   for (size_t index = 0; index < wholes.size(); ++index) {
     const int64_t size = parts[index].shape[dim];
-    if (size != 0) return std::max<int64_t>(wholes[index].shape[dim] / size, 1);
+    const int64_t whole = wholes[index].shape[dim];
+    if (size == 0) continue;
+    if (whole == 0 || whole % size != 0) {
+      op.fail("has the size {} in dimension {}, which is not {} for each rank", whole, dim, size);
+    }
+    return whole / size;
   }
   return 0;
 }
@@ -169,10 +175,10 @@ Collective::Collective(const Module& module, const Op& source, Pattern its_patte
 
   if (pattern == Pattern::kAllGather) {
     concat_dim = read_dim(*op, "all_gather_dim", operands, results);
-    group_size = read_ratio(results, operands, concat_dim);
+    group_size = read_ratio(*op, results, operands, concat_dim);
   } else if (pattern == Pattern::kReduceScatter) {
     split_dim = read_dim(*op, "scatter_dimension", operands, results);
-    group_size = read_ratio(operands, results, split_dim);
+    group_size = read_ratio(*op, operands, results, split_dim);
   } else if (pattern == Pattern::kAllToAll) {
     split_dim = read_dim(*op, "split_dimension", operands, results);
     concat_dim = read_dim(*op, "concat_dimension", operands, results);

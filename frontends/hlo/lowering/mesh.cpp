@@ -65,6 +65,9 @@ Axis Mesh::read_axis(Scanner& in) const {
       in.skip_group();
       in.integer();
     }
+  } else if (Scanner inside = given.inside(); inside.eat_word("axis_ref") && inside.peek() == '"') {
+    in.skip_term();
+    return read_axis(inside);
   } else {
     name = given.field("name").name();
     sub_axis = given.find_field("sub_axis_info");

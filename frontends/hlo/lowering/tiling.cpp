@@ -86,6 +86,8 @@ std::vector<Tiling> read_shardy_list(const Module& module, const Op& op, std::st
   }
   std::vector<Tiling> tilings;
   for (size_t index = 0; index < wholes.size(); ++index) {
+    // Such as a token. The op can be shown, though it will not be built.
+    if (!module.values[wholes[index]].type) continue;
     tilings.push_back(read_shardy(module, shardings[index], manual, module.type_of(wholes[index]),
                                   module.type_of(shards[index])));
   }

@@ -76,7 +76,8 @@ Routines find_routines(Element element) {
 template <typename Factor>
 void multiply_vector(void* gemv, const BlasMatrix& matrix, int rows, int depth, const void* vector,
                      int step, void* product, Factor one, Factor zero) {
-  using Gemv = void (*)(int, int, int, int, Factor, const void*, int, const void*, int, Factor, void*, int);
+  using Gemv =
+      void (*)(int, int, int, int, Factor, const void*, int, const void*, int, Factor, void*, int);
   const bool turns = matrix.is_transposed;
   reinterpret_cast<Gemv>(gemv)(kRowMajor, turns ? kTransposed : kAsItIs, turns ? depth : rows,
                                turns ? rows : depth, one, matrix.data, matrix.leading_size, vector,
@@ -109,10 +110,10 @@ void blas_multiply(Element element, int rows, int columns, int depth, const Blas
     }
     using Gemm = void (*)(int, int, int, int, int, int, Factor, const void*, int, const void*, int,
                           Factor, void*, int);
-    reinterpret_cast<Gemm>(gemm)(
-        kRowMajor, left.is_transposed ? kTransposed : kAsItIs,
-        right.is_transposed ? kTransposed : kAsItIs, rows, columns, depth, one, left.data,
-        left.leading_size, right.data, right.leading_size, zero, product, columns);
+    reinterpret_cast<Gemm>(gemm)(kRowMajor, left.is_transposed ? kTransposed : kAsItIs,
+                                 right.is_transposed ? kTransposed : kAsItIs, rows, columns, depth,
+                                 one, left.data, left.leading_size, right.data, right.leading_size,
+                                 zero, product, columns);
   };
   static constexpr std::array<std::complex<float>, 2> kSingles = {1, 0};
   static constexpr std::array<std::complex<double>, 2> kDoubles = {1, 0};

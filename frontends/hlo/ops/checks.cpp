@@ -86,7 +86,7 @@ void build_check(Site& site) {
   const bool is_call = !site.op.call_target().empty();
   const std::string_view name = is_call ? site.op.call_target() : site.op.name;
   std::optional<Tensor> literal;
-  if (name.ends_with("_const")) literal = site.op.attribute("value").dense();
+  if (name.ends_with("_const")) literal = site.builder.literal(site.op.attribute("value"));
   site.expect_counts(literal ? 1 : 2, name == "check.eq" ? 1 : 0);
   site.expect_type("the expected value", literal ? literal->type : site.operands[1],
                    site.operands[0]);
@@ -108,9 +108,7 @@ void build_check(Site& site) {
   site.emit(results, [=](Rank& rank, Tensors& in) {
     tolerance.check(in[0], literal ? *literal : in[1]);
     ++rank.checks_passed;
-    const Tensor is_true = Tensor::allocate({Element::kBool, {}});
-    *is_true.as<uint8_t>() = 1;
-    return Tensors(results.size(), is_true);
+    return Tensors(results.size(), Tensor::scalar(Element::kBool, true));
   });
 }
 

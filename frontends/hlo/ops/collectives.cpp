@@ -9,13 +9,16 @@ namespace {
 // A reducer that the library has no kernel for, as a user op. Those cannot throw.
 class UserOp {
  public:
-  UserOp(LaneFunction body, int64_t width) : body_(std::move(body)), width_(width) {
+  UserOp(Rank& rank, LaneFunction body, int64_t width)
+      : rank_(rank), body_(std::move(body)), width_(width) {
+    rank_.is_in_user_op = true;
     options_.struct_size = sizeof options_;
     options_.user_function = apply;
     options_.user_context = this;
   }
   UserOp(const UserOp&) = delete;
   UserOp& operator=(const UserOp&) = delete;
+  ~UserOp() { rank_.is_in_user_op = false; }
 
   [[nodiscard]] const rf_call_options* options() const { return &options_; }
   void throw_any_failure() const {
@@ -37,17 +40,23 @@ class UserOp {
     }
   }
 
+  Rank& rank_;
   LaneFunction body_;
   int64_t width_;
   rf_call_options options_{};
   std::exception_ptr failure_;
 };
 
+// The library's own fp8 saturates, which StableHLO's does not.
+Element element_in_transit(const Reducer& reducer) {
+  return (bytes_of(reducer.results[0]) == 1 ? reducer.working : reducer.results)[0];
+}
+
 rf_op find_library_op(const Reducer& reducer) {
   // In the order of Reducer::Known.
   constexpr std::array<rf_op, 9> kOps = {RF_USER, RF_USER, RF_SUM, RF_PROD, RF_MIN,
                                          RF_MAX,  RF_BAND, RF_BOR, RF_BXOR};
-  const Element element = reducer.results[0];
+  const Element element = element_in_transit(reducer);
   const bool is_ordered = reducer.known == Reducer::kMinimum || reducer.known == Reducer::kMaximum;
   if (info(element).dtype == 0 || (is_ordered && kind_of(element) == Kind::kComplex))
     return RF_USER;
@@ -115,8 +124,8 @@ Tensor Exchange::run(Rank& rank, Tensors& inputs, size_t index) const {
   const bool is_root = rf_comm_rank(comm) == root;
 
   std::optional<UserOp> user_op;
-  if (reducer) send = converted(send, (op == RF_USER ? reducer->working : reducer->results)[0]);
-  if (op == RF_USER) user_op.emplace(reducer->instantiate(rank, inputs), send.width());
+  if (reducer) send = converted(send, element_in_transit(*reducer));
+  if (op == RF_USER) user_op.emplace(rank, reducer->instantiate(rank, inputs), send.width());
   if (transfer.rearranges_operand) send = to_blocks(send, collective->split_dim, size);
   if (!send.is_dense() && (pattern != Pattern::kBroadcast || is_root)) send = send.copied();
 

@@ -33,15 +33,30 @@ void build_square(Site& site) {
   site.emit(site.operands[0].shape, std::move(formula));
 }
 
+Formula::Term to_order(Formula& formula, Formula::Term value, const Attribute& order) {
+  const std::string_view name = order.choice();
+  if (name == "FLOAT" || name == "SIGNED" || name == "UNSIGNED" || name == "NOTYPE") return value;
+  if (name != "TOTALORDER" && name != "WEAKORDER") {
+    order.fail("expected FLOAT, TOTALORDER, WEAKORDER, SIGNED or UNSIGNED");
+  }
+  if (kind_of(formula.element(value)) != Kind::kFloat) return value;
+  if (name == "TOTALORDER") return formula.total_order(value);
+  // Both zeros are equal, and so are all NaNs, which come last. Adding 0 makes -0 positive.
+  value = formula.convert(value, Element::kF64);
+  const Formula::Term zero = formula.constant(Tensor::zeros({Element::kF64, {}}));
+  const Formula::Term key =
+      formula.total_order(*formula.apply(*find_operation("stablehlo.add"), {value, zero}));
+  const Formula::Term last = formula.constant(Tensor::scalar(Element::kI64, INT64_MAX));
+  return formula.select(*formula.apply(*find_comparison("NE"), {value, value}), last, key);
+}
+
 void build_compare(Site& site) {
   site.expect_counts(2, 1);
   site.expect_type("operand 1", site.operands[1], site.operands[0]);
   Formula formula;
   Formula::Terms terms = take_operands(site, formula);
-  const std::optional<Attribute> order = site.op.find("compare_type");
-  if (order && order->choice() == "TOTALORDER" &&
-      kind_of(site.operands[0].element) == Kind::kFloat) {
-    for (Formula::Term& term : terms) term = formula.total_order(term);
+  if (const std::optional<Attribute> order = site.op.find("compare_type")) {
+    for (Formula::Term& term : terms) term = to_order(formula, term, *order);
   }
   const Attribute given = site.op.attribute("comparison_direction");
   std::string_view direction = given.choice();

@@ -8,13 +8,6 @@
 namespace rf::hlo {
 namespace {
 
-template <typename T>
-Tensor make_scalar(Element element, T value) {
-  Tensor scalar = Tensor::allocate({element, {}});
-  *scalar.as<T>() = value;
-  return scalar;
-}
-
 // dims says where each of the tensor's own dimensions goes.
 Tensor broadcast_to(const Tensor& tensor, const Dims& shape, const Dims& dims) {
   Dims strides(shape.size());
@@ -26,15 +19,14 @@ Tensor broadcast_to(const Tensor& tensor, const Dims& shape, const Dims& dims) {
 
 void build_constant(Site& site) {
   site.expect_counts(0, 1);
-  auto& literals = site.builder.literals;
-  if (!literals.contains(&site.op)) literals[&site.op] = site.op.attribute("value").dense();
-  site.emit_constant(literals[&site.op]);
+  site.emit_constant(site.builder.literal(site.op.attribute("value")));
 }
 
 void build_iota(Site& site) {
   site.expect_counts(0, 1);
   const Type type = site.declared[0];
   const int64_t dim = site.dim("iota_dimension", type.rank());
+  site.mark_light();
   site.emit(type, [=](Rank&, Tensors&) {
     const Tensor numbers = Tensor::allocate({Element::kI64, {type.shape[dim]}});
     std::iota(numbers.as<int64_t>(), numbers.as<int64_t>() + type.shape[dim], int64_t{0});
@@ -46,14 +38,14 @@ void build_id(Site& site) {
   site.expect_counts(0, 1);
   const bool is_replica = site.op.name == "stablehlo.replica_id";
   site.emit(Type{Element::kU32, {}}, [=](Rank& rank, Tensors&) {
-    return make_scalar<uint32_t>(Element::kU32, is_replica ? rank.replica() : rank.partition());
+    return Tensor::scalar<uint32_t>(Element::kU32, is_replica ? rank.replica() : rank.partition());
   });
 }
 
 void build_dimension_size(Site& site) {
   site.expect_counts(1, 1);
   const int64_t size = site.operands[0].shape[site.dim("dimension", site.operands[0].rank())];
-  site.emit_constant(make_scalar<int32_t>(Element::kI32, size));
+  site.emit_constant(Tensor::scalar<int32_t>(Element::kI32, size));
 }
 
 void emit_broadcast(Site& site, const Dims& shape, const Dims& dims) {
@@ -65,6 +57,7 @@ void emit_broadcast(Site& site, const Dims& shape, const Dims& dims) {
                  shape[dims[dim]]);
   }
   if (shape.empty()) return site.forward(site.operand_values);
+  site.mark_light();
   site.emit(Type{operand.element, shape},
             [=](Rank&, Tensors& in) { return broadcast_to(in[0], shape, dims); });
 }

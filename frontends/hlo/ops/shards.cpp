@@ -29,8 +29,7 @@ Tensor cut(const Rank& rank, const Tiling& tiling, const Tensor& whole) {
 }
 
 Tensor sum_terms(rf_comm* comm, const Tensor& term) {
-  const Element element =
-      info(term.element()).dtype != 0 ? term.element() : widened(term.element());
+  const Element element = term.width() == 1 ? widened(term.element()) : term.element();
   const Tensor sum = converted(term, element).copied();
   check(rf_all_reduce(comm, sum.data, sum.data, sum.type.count(), info(element).dtype, RF_SUM,
                       nullptr));

@@ -201,8 +201,7 @@ Tensor select_positions(const LaneFunction& select, const Windows& windows, cons
   const Tensor positions = Tensor::allocate({Element::kI64, operand.shape()});
   std::iota(positions.as<int64_t>(), positions.as<int64_t>() + positions.type.count(), int64_t{0});
   const Tensors nothing = {Tensor::zeros({operand.element(), {}}),
-                           Tensor::allocate({Element::kI64, {}})};
-  *nothing[1].as<int64_t>() = -1;
+                           Tensor::scalar<int64_t>(Element::kI64, -1)};
 
   const Kernel choose_value = select_kernel(operand.width());
   const Kernel choose_position = select_kernel(sizeof(int64_t));

@@ -34,7 +34,7 @@ std::optional<Type> read_type(Scanner& in) {
     if (type.shape.size() == kMostDims) {
       in.fail(start, "this tensor has more dimensions than the limit of {}", kMostDims);
     }
-    type.shape.push_back(text.integer());
+    type.shape.push_back(text.decimal());
     text.expect('x');
   }
   const std::optional<Element> element = read_element(text);

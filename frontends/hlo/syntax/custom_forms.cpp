@@ -126,6 +126,7 @@ Parser::Declarations Parser::read_plain_form(Op& op, size_t result_count) {
   }
   if (in_.peek() == '{') read_attributes(op);
 
+  if (op.name == "stablehlo.optimization_barrier" && in_.peek() != ':') return {};
   if (types.empty() || in_.peek() == ':') {
     Scanner after = in_;
     after.expect(':');
@@ -137,8 +138,12 @@ Parser::Declarations Parser::read_plain_form(Op& op, size_t result_count) {
       return read_result_types();
     }
   }
+  if (op.name.starts_with("check.") || op.name == "sdy.sharding_group") {
+    types.resize(op.operands.size(), Declaration(types[0]));
+    check_operands(op, types);
+    return {};
+  }
   // The short form ends with the results' types.
-  if (op.name.starts_with("check.") || op.name == "sdy.sharding_group") return {};
   const size_t count = op.name == "stablehlo.optimization_barrier"
                            ? types.size()
                            : std::clamp<size_t>(result_count, 1, types.size());

@@ -55,6 +55,9 @@ void Parser::read_top_level_op() {
   if (!is_generic && in_.peek_word().empty()) in_.fail_to_find("a module or a function");
   Op op = start_op();
   if (op.name == "module" || op.name == "builtin.module") {
+    if (!module_.functions.empty()) {
+      in_.fail(op.at, "a line of // ----- must come between modules");
+    }
     if (is_generic) {
       read_generic_module(op);
     } else {
@@ -124,9 +127,12 @@ void Parser::read_function(Op& op) {
   in_.eat_word("public");
   const std::string_view name = in_.symbol();
   std::vector<Argument> arguments;
-  read_arguments(arguments);
+  Scanner first = in_;
+  first.expect('(');
+  first.peek() == '%' || is_public ? read_arguments(arguments) : in_.skip_group();
   const Declarations results = in_.eat("->") ? read_result_types() : Declarations();
   if (in_.eat_word("attributes")) read_attributes(op);
+  if (!is_public && in_.peek() != '{') return;  // It is only declared.
   op.regions.push_back(read_region(arguments));
   add_function(name, is_public, std::move(op), results);
 }

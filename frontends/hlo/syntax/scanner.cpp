@@ -4,8 +4,6 @@
 #include <array>
 #include <charconv>
 
-#include "data/limits.hpp"
-
 namespace rf::hlo {
 namespace {
 
@@ -101,15 +99,22 @@ std::string_view Scanner::symbol() {
   return string();
 }
 
-int64_t Scanner::integer() {
+int64_t Scanner::integer(int64_t limit) {
   const size_t start = at();
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text_.data() + at_, text_.data() + text_.size(), value);
+  const int64_t sign = eat('-') ? -1 : 1;
+  return sign * digits(start, eat("0x") ? 16 : 10, limit);
+}
+
+int64_t Scanner::digits(size_t start, int base, int64_t limit) {
+  uint64_t value = 0;
+  const auto [end, error] =
+      std::from_chars(text_.data() + at_, text_.data() + text_.size(), value, base);
   if (error == std::errc::invalid_argument) fail_to_find("an integer");
-  if (error != std::errc() || value > kLargestInteger || value < -kLargestInteger) {
-    fail(start, "this integer is beyond the limit of 2^40");
+  if (error != std::errc() || std::cmp_greater(value, limit)) {
+    fail(start, "this integer is beyond the limit of {}", limit);
   }
   at_ = end - text_.data();
+  if (text_.substr(at_).starts_with('.')) fail(start, "expected an integer");
   return value;
 }
 
@@ -153,6 +158,12 @@ void Scanner::skip_term() {
   if (c == '"') return void(string());
   if (is_at_end() || is_among(c, kClosers) || c == ',') fail_to_find("a value");
   if (eat("->")) return;
+  const std::string_view word = peek_word();
+  if (word == "dense" || word == "tensor" || word == "loc") {
+    at_ += word.size();
+    if (is_among(peek(), "<(")) skip_group();
+    return;
+  }
   ++at_;
   if (c == ':' || c == '=') return;
   take_while([](char next) { return is_in_name(next) || next == '+'; });

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "data/limits.hpp"
 #include "data/type.hpp"
 #include "syntax/source.hpp"
 
@@ -44,7 +45,10 @@ class Scanner {
   std::string_view sigil_name();
   // Without its @.
   std::string_view symbol();
-  int64_t integer();
+  // Decimal, or hexadecimal after 0x.
+  int64_t integer(int64_t limit = kLargestInteger);
+  // For a shape, in which 0x3 is two sizes.
+  int64_t decimal() { return digits(at(), 10, kLargestInteger); }
   // Between the brackets, with commas.
   Dims integers(char open, char close);
 
@@ -77,6 +81,7 @@ class Scanner {
 
  private:
   void pass_blanks();
+  int64_t digits(size_t start, int base, int64_t limit);
   std::string_view take_while(bool (*belongs)(char));
 
   const Section* section_;

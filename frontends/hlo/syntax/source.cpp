@@ -1,6 +1,8 @@
 #include "syntax/source.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "data/limits.hpp"
 #include "syntax/scanner.hpp"
@@ -10,8 +12,25 @@ namespace {
 
 // How much of a long line is shown on each side of the caret.
 constexpr size_t kShownBytes = 70;
+constexpr size_t kMilestoneBytes = 1024;
 
 bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
+Source::Position after(Source::Position position, std::string_view text) {
+  if (text.find('\n') != std::string_view::npos) {
+    position = {position.line + std::ranges::count(text, '\n'), 1};
+    text.remove_prefix(text.rfind('\n') + 1);
+  }
+  // A word at a time: most of a large file is one line.
+  position.column += text.size();
+  for (; text.size() >= 8; text.remove_prefix(8)) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data(), 8);
+    if ((word &= ~(word << 1) & 0x8080808080808080) != 0) position.column -= std::popcount(word);
+  }
+  position.column -= std::ranges::count_if(text, continues_character);
+  return position;
+}
 
 bool is_separator(std::string_view line) {
   constexpr std::string_view kBlanks = " \t\r\n";
@@ -35,21 +54,20 @@ Source::Source(std::string name, std::string text)
     refuse("{} is in UTF-16, and only UTF-8 is read", name_);
   }
   if (text_.starts_with("\xEF\xBB\xBF")) text_.erase(0, 3);
-  for (size_t start = 0; start != 0 || line_starts_.empty(); start = text_.find('\n', start) + 1) {
-    line_starts_.push_back(start);
+  milestones_ = {{1, 1}};
+  for (size_t at = 0; at + kMilestoneBytes <= text_.size(); at += kMilestoneBytes) {
+    milestones_.push_back(after(milestones_.back(), this->text().substr(at, kMilestoneBytes)));
   }
 }
 
 Source::Position Source::locate(size_t at) const {
-  const auto next = std::ranges::upper_bound(line_starts_, at);
-  const size_t start = *std::prev(next);
-  const auto extra = std::count_if(&text_[start], &text_[at], continues_character);
-  return {static_cast<size_t>(next - line_starts_.begin()), at - start - extra + 1};
+  const size_t rest = at % kMilestoneBytes;
+  return after(milestones_[at / kMilestoneBytes], text().substr(at - rest, rest));
 }
 
 void Source::fail(size_t at, const Failure& cause) const {
   const auto [line, column] = locate(at);
-  const size_t start = line_starts_[line - 1];
+  const size_t start = text().substr(0, at).rfind('\n') + 1;
   const size_t end = std::min(text_.find_first_of("\r\n", at), text_.size());
   size_t first = at - std::min(at - start, kShownBytes);
   size_t last = std::min(end, at + kShownBytes);

@@ -36,7 +36,8 @@ class Source {
  private:
   std::string name_;
   std::string text_;
-  std::vector<size_t> line_starts_;
+  // Of evenly spaced bytes, so that finding another is quick however long the lines are.
+  std::vector<Position> milestones_;
 };
 
 // A stretch of a source that holds one module.

@@ -150,3 +150,21 @@ func.func @main() {
   check.expect_eq_const %c, dense<[1, 2, 3, 4, 3, 4, 1, 2]> : tensor<8xi32>
   return
 }
+
+// -----
+
+// An 8-bit float overflows in a collective as it does elsewhere.
+func.func @double() {
+  %x = stablehlo.constant dense<57344.0> : tensor<f8E5M2>
+  %y = "stablehlo.all_reduce"(%x) ({
+    ^bb0(%l: tensor<f8E5M2>, %m: tensor<f8E5M2>):
+    %s = stablehlo.add %l, %m : tensor<f8E5M2>
+    stablehlo.return %s : tensor<f8E5M2>
+  }) {replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>} : (tensor<f8E5M2>) -> tensor<f8E5M2>
+  check.expect_eq_const %y, dense<0x7C> : tensor<f8E5M2>
+  return
+}
+func.func @main() {
+  "interpreter.run_parallel"() {programs = [[@double], [@double]]} : () -> ()
+  return
+}

@@ -34,6 +34,9 @@ func.func @main() {
   %halves = stablehlo.bitcast_convert %byte : (tensor<ui8>) -> tensor<2xf4E2M1FN>
   %wide = stablehlo.convert %halves : (tensor<2xf4E2M1FN>) -> tensor<2xf32>
   check.expect_eq_const %wide, dense<[-6.0, 1.0]> : tensor<2xf32>
+  %far = stablehlo.constant dense<[-9.0, 300.0]> : tensor<2xf32>
+  %ends = stablehlo.convert %far : (tensor<2xf32>) -> tensor<2xi4>
+  check.expect_eq_const %ends, dense<[-8, 7]> : tensor<2xi4>
   %scales = stablehlo.constant dense<[0.1, 3.2]> : tensor<2xf8E8M0FNU>
   check.expect_eq_const %scales, dense<[0x7C, 0x81]> : tensor<2xf8E8M0FNU>
   return
@@ -47,6 +50,8 @@ func.func @main() {
   %b = stablehlo.constant dense<0.0> : tensor<3xf32>
   %less = stablehlo.compare LT, %a, %b, TOTALORDER : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xi1>
   check.expect_eq_const %less, dense<[true, false, true]> : tensor<3xi1>
+  %weak = stablehlo.compare GE, %a, %b, WEAKORDER : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xi1>
+  check.expect_eq_const %weak, dense <true> : tensor <3 x i1>
   %least = stablehlo.minimum %b, %a : tensor<3xf32>
   %one = stablehlo.constant dense<1.0> : tensor<3xf32>
   %signs = stablehlo.divide %one, %least : tensor<3xf32>
