@@ -38,7 +38,7 @@ def _count_calls(shape: Shape, budget: float) -> int:
 
 
 def _time_xla(ranks: int, shapes: list[Shape], budget: float) -> list[tuple[float, Any, Any, str]]:
-    """For each shape: the time, the inputs, the result and the program. Inputs are placed before."""
+    """For each shape: the time, the inputs, the result and the program."""
     import jax
 
     example = runpy.run_path(str(_EXAMPLE))

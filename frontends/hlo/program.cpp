@@ -48,8 +48,6 @@ Program::Program(Section section, const Choices& choices)
   block_ = builder.build(entry_);
   arguments_ = module_.types_of(entry_.body().arguments);
   results_ = module_.types_of(entry_.body().ops.back().operands);
-  stacks_in_place_ =
-      module_.name.starts_with("pmap") && std::ranges::all_of(results_, starts_with_one);
   notes_ = lowering_.notes(builder.computes_on_wholes);
   if (lowering_.leaves_partitions_to_compiler()) lowering_.grid.partitions = 1;
   copies_ = lowering_.is_per_rank ? ranks() : lowering_.grid.replicas;
@@ -57,8 +55,10 @@ Program::Program(Section section, const Choices& choices)
 
 Dims Program::stacked(const Dims& shape) const {
   if (copies_ == 1) return shape;
-  return Dims{copies_} +
-         part(shape, stacks_in_place_ && !shape.empty() && shape[0] == 1 ? 1 : 0, shape.size());
+  // pmap gives each replica's arguments and results a leading dimension of 1.
+  const bool replaces_first = module_.name.starts_with("pmap") && !shape.empty() && shape[0] == 1 &&
+                              std::ranges::all_of(results_, starts_with_one);
+  return Dims{copies_} + part(shape, replaces_first ? 1 : 0, shape.size());
 }
 
 Types Program::results() const {

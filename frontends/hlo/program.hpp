@@ -48,8 +48,6 @@ class Program {
   Types results_;
   std::vector<std::string> notes_;
   int copies_ = 1;
-  // pmap gives each replica's arguments and results a leading dimension of 1.
-  bool stacks_in_place_ = false;
 };
 
 class Runner {

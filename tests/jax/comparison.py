@@ -28,7 +28,8 @@ def run_on_threads(text, *arrays):
             return rankfold.hlo.run(text, *arrays, comm=comm)
 
     with concurrent.futures.ThreadPoolExecutor(program.ranks) as pool:
-        return list(pool.map(run, range(program.ranks)))[0]
+        first, *_ = pool.map(run, range(program.ranks))
+    return first
 
 
 def assert_agree(found, expected, tolerance=0):

@@ -1,4 +1,4 @@
-"""Compares rankfold.hlo with XLA on the CPU. JAX's threads keep these apart from tests that fork."""
+"""Compares rankfold.hlo with XLA. JAX's threads keep these apart from tests that fork."""
 
 import os
 

@@ -6,16 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
-
-jax = pytest.importorskip("jax")
-
-import jax.numpy as jnp
-from comparison import assert_agree, compare, normal, run_on_threads
 from jax import P, lax
 
 import rankfold
+from comparison import assert_agree, compare, normal, run_on_threads
 
 ROOT = Path(__file__).parents[2]
 LINE = jax.sharding.Mesh(np.array(jax.devices()), ("x",))

@@ -53,7 +53,7 @@ func.func @main(%x: tensor<i1>) -> tensor<i1> {
 
 
 def identity(tensor):
-    return f"func.func @main(%x: tensor<{tensor}>) -> tensor<{tensor}> {{ return %x : tensor<{tensor}> }}"
+    return f"!t = tensor<{tensor}>\nfunc.func @main(%x: !t) -> !t {{ return %x : !t }}"
 
 
 @pytest.fixture

@@ -72,7 +72,8 @@ Tensor Tensor::reshaped(const Dims& shape) const {
     if (runs.back() % shape[dim] != 0) return copied().reshaped(shape);
     new_strides[dim] = run_strides.back();
     run_strides.back() *= shape[dim];
-    if ((runs.back() /= shape[dim]) != 1) continue;
+    runs.back() /= shape[dim];
+    if (runs.back() != 1) continue;
     runs.pop_back();
     run_strides.pop_back();
   }

@@ -38,7 +38,8 @@ Values Builder::inline_region(const Region& region, const Values& arguments) {
   for (size_t at = 0; at < arguments.size(); ++at) values_[region.arguments[at]] = arguments[at];
   Values operands;
   for (const Op& op : region.ops) {
-    if ((op_count_ += 1 + op.operands.size() / 8) > kMostOps) {
+    op_count_ += 1 + op.operands.size() / 8;
+    if (op_count_ > kMostOps) {
       op.fail("is beyond the limit of {} ops, once calls are inlined", kMostOps);
     }
     operands.clear();

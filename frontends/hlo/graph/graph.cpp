@@ -1,6 +1,7 @@
 #include "graph/graph.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 namespace rf::hlo {
@@ -42,12 +43,12 @@ bool Graph::has_effect() const { return std::ranges::any_of(nodes, &Node::has_ef
 
 void Graph::remove_unused_nodes() {
   std::unordered_set<Value> used(results.begin(), results.end());
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (node->has_effect ||
-        std::ranges::any_of(node->outputs, [&](Value value) { return used.contains(value); })) {
-      used.insert(node->inputs.begin(), node->inputs.end());
+  for (Node& node : std::views::reverse(nodes)) {
+    if (node.has_effect ||
+        std::ranges::any_of(node.outputs, [&](Value value) { return used.contains(value); })) {
+      used.insert(node.inputs.begin(), node.inputs.end());
     } else {
-      node->op = nullptr;
+      node.op = nullptr;
     }
   }
   std::erase_if(nodes, [](const Node& node) { return node.op == nullptr; });

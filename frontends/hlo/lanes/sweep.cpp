@@ -52,7 +52,8 @@ const void* Reader::read(int64_t start, int64_t count, int64_t offset) {
     const int64_t run = std::min(count - done, row_ - column);
     copy_row(data_ + (offset + column * step_) * width_, step_, room_->data() + done * width_, 1,
              run, width_);
-    if ((done += run) == count) return room_->data();
+    done += run;
+    if (done == count) return room_->data();
     size_t dim = shape_.size() - 1;
     for (; ++position_[dim] == shape_[dim]; --dim) {
       position_[dim] = 0;

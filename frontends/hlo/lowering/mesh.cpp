@@ -1,6 +1,7 @@
 #include "lowering/mesh.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "data/limits.hpp"
 
@@ -32,10 +33,10 @@ void Mesh::read_definition(const Attribute& definition) {
   }
   if (axes_.size() > kMostDims) definition.fail("this mesh has more than {} axes", kMostDims);
   int64_t size = 1;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    if (axis->size < 1) definition.fail("the axis \"{}\" has the size {}", axis->name, axis->size);
-    axis->stride = size;
-    size *= axis->size;
+  for (Axis& axis : std::views::reverse(axes_)) {
+    if (axis.size < 1) definition.fail("the axis \"{}\" has the size {}", axis.name, axis.size);
+    axis.stride = size;
+    size *= axis.size;
     if (size > kMostRanks) definition.fail("this mesh has more than {} devices", kMostRanks);
   }
   const Dims all = count_up(0, size);

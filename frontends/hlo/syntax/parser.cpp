@@ -1,5 +1,7 @@
 #include "syntax/parser.hpp"
 
+#include <ranges>
+
 #include "data/limits.hpp"
 
 namespace rf::hlo {
@@ -69,21 +71,7 @@ void Parser::read_top_level_op() {
     if (op.name == "HloModule") in_.fail(op.at, "this is HLO, and only StableHLO is read");
     in_.fail(op.at, "expected a module or a function, and not {}", op.name);
   } else if (is_generic) {
-    read_generic_parts(op);
-    (void)read_signature(op);
-    const std::string_view name = op.attribute("sym_name").name();
-    if (op.name == "sdy.mesh") {
-      module_.meshes.emplace(name, op.attribute("mesh"));
-    } else {
-      Scanner type = op.attribute("function_type").scanner();
-      type.skip_group();
-      if (!type.eat("->")) type.fail_to_find("'->'");
-      std::swap(in_, type);
-      const Declarations results = read_result_types();
-      std::swap(in_, type);
-      const std::optional<Attribute> visibility = op.find("sym_visibility");
-      add_function(name, !visibility || visibility->name() == "public", std::move(op), results);
-    }
+    read_generic_symbol(op);
   } else if (op.name == "sdy.mesh") {
     const std::string_view name = in_.symbol();
     in_.expect('=');
@@ -94,6 +82,24 @@ void Parser::read_top_level_op() {
     read_function(op);
   }
   in_.skip_location();
+}
+
+void Parser::read_generic_symbol(Op& op) {
+  read_generic_parts(op);
+  (void)read_signature(op);
+  const std::string_view name = op.attribute("sym_name").name();
+  if (op.name == "sdy.mesh") {
+    module_.meshes.emplace(name, op.attribute("mesh"));
+  } else {
+    Scanner type = op.attribute("function_type").scanner();
+    type.skip_group();
+    if (!type.eat("->")) type.fail_to_find("'->'");
+    std::swap(in_, type);
+    const Declarations results = read_result_types();
+    std::swap(in_, type);
+    const std::optional<Attribute> visibility = op.find("sym_visibility");
+    add_function(name, !visibility || visibility->name() == "public", std::move(op), results);
+  }
 }
 
 void Parser::read_module_body() {
@@ -166,7 +172,8 @@ Op Parser::read_op() {
       if (in_.peek() != '%') in_.fail_to_find("the name of a result");
       const std::string_view name = in_.sigil_name();
       const int64_t size = in_.eat(':') ? in_.integer() : 1;
-      if (size < 1 || (count += size) > kMostOps) in_.fail(at, "no op has {} results", size);
+      count += size;
+      if (size < 1 || count > kMostOps) in_.fail(at, "no op has {} results", size);
       names.emplace_back(name, size);
     });
   }
@@ -248,9 +255,9 @@ Name Parser::read_operand() {
   if (in_.peek() != '%') in_.fail_to_find("an operand");
   const std::string_view name = in_.sigil_name();
   const int64_t index = in_.eat('#') ? in_.integer() : 0;
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    const auto found = scope->find(name);
-    if (found == scope->end()) continue;
+  for (const auto& scope : std::views::reverse(scopes_)) {
+    const auto found = scope.find(name);
+    if (found == scope.end()) continue;
     const auto [first, count] = found->second;
     if (index < 0 || index >= count) in_.fail(at, "{} has only {} results", name, count);
     return first + index;

@@ -27,6 +27,7 @@ class Parser {
 
   // parser.cpp: the structure, and the generic form.
   void read_top_level_op();
+  void read_generic_symbol(Op& op);
   void read_module_body();
   void read_generic_module(Op& op);
   void read_function(Op& op);

@@ -26,7 +26,8 @@ Source::Position after(Source::Position position, std::string_view text) {
   for (; text.size() >= 8; text.remove_prefix(8)) {
     uint64_t word = 0;
     std::memcpy(&word, text.data(), 8);
-    if ((word &= ~(word << 1) & 0x8080808080808080) != 0) position.column -= std::popcount(word);
+    word &= ~(word << 1) & 0x8080808080808080;
+    if (word != 0) position.column -= std::popcount(word);
   }
   position.column -= std::ranges::count_if(text, continues_character);
   return position;
