@@ -11,7 +11,8 @@ class Failures(MpiJobTest):
         self.succeed(PROGRAM, "returned_mismatches", "returned_bad_arguments")
 
     def test_the_default_handler_ends_the_job(self):
-        message = r"rankfold: MPI_Allreduce: call 1: .*count=4.*rank 1 called all_reduce\(count=6"
+        # Either of rank 1's peers may be the first to report, and ranks are named in order.
+        message = r"rankfold: MPI_Allreduce: call 1: (?=.*count=4).*rank 1 called \w+\(count=6"
         self.expect_end(message, PROGRAM, "mismatch")
 
     def test_a_rank_finalizes_early(self):
