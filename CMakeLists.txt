@@ -20,6 +20,7 @@ option(RANKFOLD_BATCH_SOURCES "Compile several sources as one, for a quicker ful
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Folder for libraries, under the prefix")
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
+include(cmake/Cuda.cmake)
 
 rankfold_find_dependencies()
 

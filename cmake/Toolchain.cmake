@@ -18,9 +18,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # A fused multiply-add rounds once where the canonical fold rounds twice.
-add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
+add_compile_options("$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-ffp-contract=off;-Wall;-Wextra;-Wshadow>")
 if(RANKFOLD_WERROR)
-  add_compile_options(-Werror)
+  add_compile_options($<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-Werror>)
 endif()
 if(RANKFOLD_SANITIZE)
   add_compile_options(-fsanitize=${RANKFOLD_SANITIZE} -fno-sanitize-recover=all

@@ -8,9 +8,7 @@ set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_
 install(TARGETS _native DESTINATION rankfold ${in_wheel})
 install(TARGETS rankfold_cli DESTINATION rankfold/bin ${in_wheel})
 install(TARGETS rankfold LIBRARY DESTINATION ${wheel_libraries} NAMELINK_SKIP ${in_wheel})
-if(TARGET rankfold_ucx)
-  install(TARGETS rankfold_ucx DESTINATION ${wheel_libraries} ${in_wheel})
-endif()
+install(TARGETS ${modules} DESTINATION ${wheel_libraries} ${in_wheel})
 
 # A wheel cannot hold links, so each library is one file, under the name that the loader asks for.
 install(CODE "set(folder \"\${CMAKE_INSTALL_PREFIX}/${wheel_libraries}\")" ${in_wheel})

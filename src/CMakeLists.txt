@@ -7,6 +7,8 @@ target_precompile_headers(layer_header PRIVATE <algorithm> <array> <atomic> <chr
 
 add_subdirectory(base)
 add_subdirectory(os)
+add_subdirectory(device)
+add_subdirectory(cuda)
 add_subdirectory(kernels)
 add_subdirectory(ops)
 add_subdirectory(schedule)

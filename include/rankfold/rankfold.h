@@ -135,6 +135,19 @@ RF_API size_t rf_dtype_size(rf_dtype dtype);
 RF_API const char* rf_dtype_name(rf_dtype dtype);
 RF_API const char* rf_op_name(rf_op op);
 
+/* ---- Kinds of memory ------------------------------------------------------------------------- */
+
+/* Where all buffers of a call lie. Its other arguments are always in host memory. */
+typedef int32_t rf_memory;
+enum {
+  RF_MEMORY_HOST = 0,
+  /* What one CUDA device can reach, aligned to the size of an element. */
+  RF_MEMORY_CUDA = 1
+};
+
+/* RF_OK if calls can take that memory here. Otherwise RF_ERROR_UNSUPPORTED, with the cause. */
+RF_API rf_status rf_memory_check(rf_memory memory);
+
 /* ---- Communicators --------------------------------------------------------------------------- */
 
 typedef struct rf_comm rf_comm;
@@ -390,6 +403,11 @@ typedef struct rf_call_options {
   void* user_context;
   /* The bytes of one element of a user op on RF_BYTE. Default: the size of the call's type. */
   size_t user_element_size;
+  /* The same on every rank that takes part. With RF_MEMORY_CUDA the call begins after the work that
+   * stream holds when it is started. It ends, as on the host, once the result is complete. */
+  rf_memory memory;
+  int32_t reserved2;
+  void* stream; /* A cudaStream_t. Default: the legacy default stream. */
 } rf_call_options;
 
 /* recv = the reduction of every rank's send. In place: send == recv. */
@@ -547,6 +565,15 @@ enum {
 typedef void (*rf_task)(void* task_context, int32_t index);
 typedef void (*rf_parallel_for)(void* context, int32_t count, rf_task task, void* task_context);
 
+/* Where a device records an index that is out of range. It must start as zeros, and keeps the first
+ * fault of all the calls that it is given to. */
+typedef struct rf_index_fault {
+  int64_t found;    /* 0 or 1. */
+  int64_t position; /* In the row-major order of indices. */
+  int64_t index;
+  int64_t bound; /* The length of the axis. */
+} rf_index_fault;
+
 typedef struct rf_tensor_options {
   size_t struct_size;
   rf_out_of_range out_of_range;
@@ -561,6 +588,18 @@ typedef struct rf_tensor_options {
   void* parallel_for_context;
   /* Forces a variant, by a name that `rankfold explain` lists. Default: the planner's choice. */
   const char* variant;
+  /* With RF_MEMORY_CUDA a call only adds work to stream, and can be captured in a graph. */
+  rf_memory memory;
+  int32_t reserved;
+  /* The rest is for RF_MEMORY_CUDA only. A plan takes it from each run's rf_tensor_data instead. */
+  void* stream; /* A cudaStream_t. Default: the legacy default stream. */
+  /* Device memory of rf_tensor_plan_scratch_bytes, aligned to 256 bytes. Default: the call
+   * allocates and frees it in stream order. */
+  void* workspace;
+  size_t workspace_bytes;
+  /* For RF_INDEX_ERROR, in memory that the device can write. Without it the call waits until the
+   * stream has checked the indices, returns any error, and cannot be captured. */
+  rf_index_fault* index_fault;
 } rf_tensor_options;
 
 /* Indices are RF_I32, RF_I64 or RF_U32. A negative axis counts from the end. */
@@ -682,6 +721,11 @@ typedef struct rf_tensor_data {
   const void* updates; /* Or src. */
   void* out;           /* Or table. */
   void* argmax;
+  /* As in rf_tensor_options. */
+  void* stream;
+  void* workspace;
+  size_t workspace_bytes;
+  rf_index_fault* index_fault;
 } rf_tensor_data;
 
 RF_API rf_status rf_tensor_plan_run(const rf_tensor_plan* plan, const rf_tensor_data* data);

@@ -21,17 +21,24 @@ Backlog::Span Backlog::Span::of(const void* data, size_t bytes) {
 
 void Backlog::add(Operation& operation) {
   operation.seen_progress.reset();
-  if (Task* task = operation.task()) {
-    task->cursor = {};
-    collectives_.push_back(operation);
-  } else {
-    transfers_.push_back(operation);
-    engine_.post(*operation.transfer());
-  }
+  operation.is_paused = operation.script != nullptr;
+  Task* task = operation.task();
+  if (task != nullptr) task->cursor = {};
+  (task != nullptr ? collectives_ : transfers_).push_back(operation);
+  if (operation.script) operation.script->begin();
+  if (task != nullptr) return;
+  if (operation.script) (void)operation.script->resume(operation.work);
+  post(operation);
+}
+
+void Backlog::post(Operation& operation) {
+  operation.is_paused = false;
+  engine_.post(*operation.transfer());
 }
 
 bool Backlog::advance() {
   bool progressed = advance_transfers();
+  progressed |= resume_transfers();
   progressed |= advance_collectives();
   if (empty()) return progressed;
   const Duration tick = coarse_now();
@@ -40,6 +47,7 @@ bool Backlog::advance() {
 }
 
 engine::Awaited Backlog::awaited() const {
+  if (awaits_device()) return {board_.rank()};
   if (Operation* oldest = collectives_.front()) {
     const Task& task = *oldest->task();
     return {task.cursor.awaited_peer, task.position()};
@@ -48,13 +56,16 @@ engine::Awaited Backlog::awaited() const {
 }
 
 void Backlog::fail(const Error& error) {
-  for (Operations* list : {&collectives_, &transfers_}) {
+  for (Operations* list : {&collectives_, &transfers_, &paused_transfers_}) {
     while (Operation* operation = list->pop_front()) {
-      if (operation->transfer() != nullptr) {
+      if (operation->is_paused) {
+        // The engine has nothing of it.
+      } else if (operation->transfer() != nullptr) {
         engine_.abandon(*operation->transfer());
       } else if (operation->task()->cursor.number != 0) {
         engine_.abandon(*operation->task());
       }
+      if (operation->script) operation->script->abandon();
       operation->error = &error;
       finished_.push_back(*operation);
     }
@@ -65,6 +76,14 @@ void Backlog::fail(const Error& error) {
 bool Backlog::advance_collectives() {
   bool progressed = false;
   while (Operation* oldest = collectives_.front()) {
+    if (oldest->is_paused) {
+      const Script::Next next = oldest->script->resume(oldest->work);
+      if (next == Script::Next::kWait) return progressed;
+      progressed = true;
+      oldest->is_paused = false;
+      if (next == Script::Next::kEnd) finished_.push_back(*collectives_.pop_front());
+      continue;
+    }
     Task& task = *oldest->task();
     if (entered_ == 0) {
       enter(*oldest);
@@ -78,7 +97,8 @@ bool Backlog::advance_collectives() {
       progressed |= outcome == Progress::kRoundEnded || task.progress() != before;
       return (outcome == Progress::kBlocked && run_ahead()) || progressed;
     }
-    finished_.push_back(*collectives_.pop_front());
+    oldest->is_paused = oldest->script != nullptr;
+    if (!oldest->is_paused) finished_.push_back(*collectives_.pop_front());
     --entered_;
     progressed = true;
   }
@@ -93,12 +113,33 @@ bool Backlog::advance_transfers() {
     if (!engine_.has_finished(*operation.transfer())) return false;
     // To those that were posted later, this counts as progress.
     if (operation.next != nullptr) operation.next->seen_progress.reset();
-    finished_.push_back(operation);
+    operation.seen_progress.reset();
+    operation.is_paused = operation.script != nullptr;
+    (operation.is_paused ? paused_transfers_ : finished_).push_back(operation);
     return any_finished = true;
   };
   transfers_.remove_if(retire, finished);
   if (busy && !transfers_.empty()) engine_.check_health();
   return busy || any_finished;
+}
+
+bool Backlog::resume_transfers() {
+  bool progressed = false;
+  for (const Operation* last = paused_transfers_.back(); last != nullptr;) {
+    Operation& operation = *paused_transfers_.front();
+    if (&operation == last) last = nullptr;
+    const Script::Next next = operation.script->resume(operation.work);
+    paused_transfers_.pop_front();
+    if (next == Script::Next::kWait) {
+      paused_transfers_.push_back(operation);
+      continue;
+    }
+    progressed = true;
+    operation.seen_progress.reset();
+    (next == Script::Next::kEnd ? finished_ : transfers_).push_back(operation);
+    if (next == Script::Next::kStep) post(operation);
+  }
+  return progressed;
 }
 
 void Backlog::enter(Operation& operation) {
@@ -120,7 +161,7 @@ bool Backlog::run_ahead() {
       progressed |= last.progress() != before;
     }
     Operation* next = last_entered_->next;
-    if (next == nullptr || entered_ == kMostEntered || !engine_.can_enter_after(last) ||
+    if (next == nullptr || next->script || last_entered_->script || entered_ == kMostEntered || !engine_.can_enter_after(last) ||
         reads_pending_output(*next->task())) {
       return progressed;
     }
@@ -148,6 +189,7 @@ void Backlog::inspect() {
       std::min<Duration>(now - std::exchange(last_inspection_, now), kLongestInterval);
   if (!collectives_.empty()) inspect_collectives(interval);
   inspect_transfers(interval);
+  inspect_paused_transfers(interval);
 }
 
 void Backlog::inspect_collectives(Duration interval) {
@@ -162,6 +204,7 @@ void Backlog::inspect_collectives(Duration interval) {
   }
   if (has_moved) return;
   std::optional<Error> verdict =
+oldest.is_paused ? diagnose_pause(*oldest.script, *judged) :
       engine::diagnose(board_, engine::stall_of(task, judged->timeout), judged->stalled);
   if (verdict && !advance_collectives()) throw *std::move(verdict);
 }
@@ -178,8 +221,9 @@ void Backlog::inspect_transfers(Duration interval) {
     if (earlier_has_moved) operation->stalled = {};
     const bool is_late = operation->stalled >= operation->timeout;
     if (has_moved || (transfer.peer == healthy_peer && !is_late)) continue;
-    std::optional<Error> verdict = engine::diagnose(
-        board_, engine::stall_of(transfer, operation->timeout), operation->stalled);
+    engine::Stall stall = engine::stall_of(transfer, operation->timeout);
+    if (operation->script) stall.activity = operation->script->name();
+    std::optional<Error> verdict = engine::diagnose(board_, stall, operation->stalled);
     healthy_peer = transfer.peer;
     if (!verdict) continue;
     // A rank that is gone may have left this message behind many others.
@@ -187,6 +231,26 @@ void Backlog::inspect_transfers(Duration interval) {
     if (may_come || transfer.progress() != progress || !operation->seen_progress) return;
     throw *std::move(verdict);
   }
+}
+
+void Backlog::inspect_paused_transfers(Duration interval) {
+  for (Operation* operation = paused_transfers_.front(); operation != nullptr; operation = operation->next) {
+    if (operation->note_progress(0, interval)) continue;
+    std::optional<Error> verdict = diagnose_pause(*operation->script, *operation);
+    if (!verdict) continue;
+    if (resume_transfers()) return;
+    throw *std::move(verdict);
+  }
+}
+
+std::optional<Error> Backlog::diagnose_pause(const Script& script, const Operation& judged) const {
+  const int rank = board_.rank();
+  std::optional<Error> verdict = engine::diagnose(board_, {script.name(), rank, kForever}, judged.stalled);
+  if (verdict || judged.stalled < judged.timeout) return verdict;
+  return Error(RF_ERROR_TIMEOUT,
+               fmt::format("{} on rank {} timed out after {:g} s waiting for its CUDA stream",
+                           script.name(), rank, to_seconds(judged.timeout)),
+               {rank});
 }
 
 }  // namespace rf::async

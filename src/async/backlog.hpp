@@ -2,7 +2,8 @@
 // that never will end. It is for one thread at a time, and throws what the engine throws.
 //
 // Collectives finish in order. But while the oldest waits, the following ones already send, so a
-// run of small calls shares one wait: that is how calls are fused, and other ranks cannot tell.
+// run of small calls shares one wait: that is how calls are fused, and other ranks cannot tell. A
+// script has the collectives' lane to itself from its first step to its last.
 #pragma once
 
 #include "async/operation.hpp"
@@ -19,7 +20,10 @@ class Backlog {
   Backlog(engine::Engine& engine, const engine::Board& board, Operations& finished)
       : engine_(engine), board_(board), finished_(finished) {}
 
-  [[nodiscard]] bool empty() const { return collectives_.empty() && transfers_.empty(); }
+  [[nodiscard]] bool empty() const { return collectives_.empty() && transfers_.empty() && paused_transfers_.empty(); }
+  [[nodiscard]] bool awaits_device() const {
+    return !paused_transfers_.empty() || (!collectives_.empty() && collectives_.front()->is_paused);
+  }
 
   // Holds the operation even if it throws.
   void add(Operation& operation);
@@ -52,6 +56,8 @@ class Backlog {
 
   bool advance_collectives();
   bool advance_transfers();
+  bool resume_transfers();
+  void post(Operation& operation);
   void enter(Operation& operation);
   bool run_ahead();
   [[nodiscard]] bool reads_pending_output(const engine::Task& task) const;
@@ -59,12 +65,15 @@ class Backlog {
   void inspect();
   void inspect_collectives(Duration interval);
   void inspect_transfers(Duration interval);
+  void inspect_paused_transfers(Duration interval);
+  [[nodiscard]] std::optional<Error> diagnose_pause(const Script& script, const Operation& judged) const;
 
   engine::Engine& engine_;
   const engine::Board& board_;
   Operations& finished_;
   Operations collectives_;
   Operations transfers_;
+  Operations paused_transfers_;
 
   // The collectives that have their numbers. All but the last have nothing more to send.
   size_t entered_ = 0;

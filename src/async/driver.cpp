@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "async/service.hpp"
+#include "device/loader.hpp"
 
 namespace rf::async {
 
@@ -16,9 +17,8 @@ class Visit::LongWait {
     arm();
   }
 
-  void sleep() {
+  void sleep(Duration nap) {
     os::Doorbells doorbells;
-    Duration nap = kForever;
     for (size_t index = 0; index < queues_.size(); ++index) {
       nap = std::min(nap, queues_[index]->next_nap(patience_[index]));
       queues_[index]->prepare_to_sleep();
@@ -57,9 +57,11 @@ Visit::~Visit() {
 bool Visit::poll() {
   bool progressed = false;
   blocked_ = nullptr;
+  awaits_device_ = false;
   for (const auto& queue : queues_) {
     const Queue::Poll poll = queue->poll(wanted_);
     progressed |= poll.progressed;
+    awaits_device_ |= poll.awaits_device;
     if (blocked_ == nullptr && poll.awaited && poll.awaited->peer >= 0) {
       blocked_ = queue.get();
       awaited_ = *poll.awaited;
@@ -99,7 +101,7 @@ void Visit::drive_until(const std::function<bool()>& is_over) {
     }
     if (pacer->pause(awaited_) || is_over()) continue;
     if (long_wait) {
-      long_wait->sleep();
+      long_wait->sleep(awaits_device_ ? device::kPollingNap : kForever);
     } else {
       long_wait.emplace(queues_);
     }

@@ -39,6 +39,7 @@ class Visit {
   // The first that waited for a peer in the last poll.
   const Queue* blocked_ = nullptr;
   engine::Awaited awaited_{};
+  bool awaits_device_ = false;
 };
 
 }  // namespace rf::async

@@ -4,11 +4,9 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <variant>
 
+#include "async/script.hpp"
 #include "base/error.hpp"
-#include "engine/task.hpp"
-#include "engine/transfer.hpp"
 
 namespace rf::async {
 
@@ -16,9 +14,11 @@ class Queue;
 class Request;
 
 struct Operation {
-  std::variant<engine::Task, engine::Transfer> work;
+  Work work;
   Duration timeout;
   std::shared_ptr<const engine::Plan> plan{};  // Keeps the task's.
+  // If it has one, that replaces work with one step after another.
+  std::shared_ptr<Script> script{};
 
   // Its request sets these, and keeps the queue alive.
   Request* request = nullptr;
@@ -29,6 +29,7 @@ struct Operation {
   // Its queue sets the rest.
   Operation* next = nullptr;
   const Error* error = nullptr;
+  bool is_paused = false;  // Between the steps of its script.
   // The progress at the last inspection, and for how long there has been no more.
   std::optional<uint64_t> seen_progress{};
   Duration stalled{};

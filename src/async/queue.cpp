@@ -74,6 +74,7 @@ Queue::Poll Queue::poll(const Request* wanted) {
     fail_locked(cause);
   }
   if (!backlog_.empty()) result.awaited = backlog_.awaited();
+  result.awaits_device = backlog_.awaits_device();
   result.progressed |= deliver(lock, wanted);
   return result;
 }

@@ -82,6 +82,7 @@ class Queue {
   struct Poll {
     bool progressed = false;
     std::optional<engine::Awaited> awaited;
+    bool awaits_device = false;
   };
   // Does a bounded amount of work, and tells requests of their ends. Within a callback it tells
   // only wanted, so that callbacks do not pile up on the stack.

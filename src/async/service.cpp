@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "async/thread_state.hpp"
+#include "device/loader.hpp"
 #include "os/thread.hpp"
 
 namespace rf::async {
@@ -59,6 +60,7 @@ class Service {
     bool progressed = false;
     bool waits_for_peers = false;
     bool has_work = false;
+    bool awaits_device = false;
   };
 
   void serve(uint64_t term) {
@@ -83,7 +85,7 @@ class Service {
       const Round round = poll(queues, may_sleep ? &doorbells : nullptr);
       const Clock::time_point now = Clock::now();
       if (round.progressed) last_news = last_progress = now;
-      if (may_sleep && !round.progressed) sleep(doorbells, now - last_news, round.has_work, nudges);
+      if (may_sleep && !round.progressed) sleep(doorbells, now - last_news, round, nudges);
       may_sleep = !round.progressed && (!round.waits_for_peers || now - last_progress > kSpinTime);
     }
   }
@@ -101,16 +103,21 @@ class Service {
       const Queue::Poll poll = queue->poll(nullptr);
       if (doorbells != nullptr && !poll.progressed) queue->prepare_to_sleep();
       round.progressed |= poll.progressed;
+      round.awaits_device |= poll.awaits_device;
       round.waits_for_peers |= poll.awaited.has_value();
     }
     return round;
   }
 
   // A nap that is longer than the shortest ends at any nudge.
-  void sleep(os::Doorbells& doorbells, Duration quiet, bool has_work, uint64_t nudges) {
+  void sleep(os::Doorbells& doorbells, Duration quiet, const Round& round, uint64_t nudges) {
+    if (round.awaits_device) {
+      doorbells.sleep(device::kPollingNap);
+      return;
+    }
     Duration nap = std::clamp(quiet / 4, kShortestNap, kLongestNap);
     if (nap > kShortestNap) {
-      if (!has_work) nap = kIdleNap;
+      if (!round.has_work) nap = kIdleNap;
       is_dozing_.store(true);
     }
     if (nap == kShortestNap || nudges_.load() == nudges) doorbells.sleep(nap);

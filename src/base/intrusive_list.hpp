@@ -10,8 +10,9 @@ template <typename T>
 class IntrusiveList {
  public:
   [[nodiscard]] bool empty() const { return first_ == nullptr; }
-  // Null if the list is empty.
+  // Each is null if the list is empty.
   [[nodiscard]] T* front() const { return first_; }
+  [[nodiscard]] T* back() const { return empty() ? nullptr : last_; }
 
   void push_back(T& item) {
     item.next = nullptr;

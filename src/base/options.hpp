@@ -59,6 +59,9 @@ template <typename Options>
   if constexpr (requires { options.reserved; }) {
     if (options.reserved != 0) throw_invalid("{}.reserved must be 0", name);
   }
+  if constexpr (requires { options.reserved2; }) {
+    if (options.reserved2 != 0) throw_invalid("{}.reserved2 must be 0", name);
+  }
   return options;
 }
 

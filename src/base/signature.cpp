@@ -50,11 +50,13 @@ std::string describe(const Signature& signature) {
   if (signature.collective() == Collective::kRefused) {
     return "a collective that was refused for an invalid argument";
   }
-  return fmt::format("{}({})", collective_name(signature.collective()),
-                     fmt::join(describe_arguments(signature), ", "));
+  std::vector<std::string> arguments = describe_arguments(signature);
+  if (signature.is_on_device()) arguments.emplace_back("cuda memory");
+  return fmt::format("{}({})", collective_name(signature.collective()), fmt::join(arguments, ", "));
 }
 
 std::string describe_label(uint64_t label) {
+  if (static_cast<uint8_t>(label) == kDeviceHeader) return "cuda memory";
   return fmt::format("count={}, {}", label >> 8, dtype_name(static_cast<uint8_t>(label)));
 }
 

@@ -125,6 +125,9 @@ inline constexpr auto kCollectives = [] {
 
 // A few words, so that it is quick to compare, hash and publish. The default is a refused call.
 struct Signature {
+  static constexpr uint64_t kOnDevice = uint64_t{1} << 39;
+  static_assert(RF_MAX_USER_ELEMENT_SIZE < kOnDevice >> 24);
+
   // 0 where only each sender and its receiver know it. For reduce_scatter_v, the sum.
   uint64_t count = 0;
   uint64_t kind = 0;
@@ -143,8 +146,11 @@ struct Signature {
   [[nodiscard]] Collective collective() const { return static_cast<Collective>(kind & 0xFF); }
   [[nodiscard]] rf_dtype dtype() const { return static_cast<uint8_t>(kind >> 8); }
   [[nodiscard]] rf_op op() const { return static_cast<uint8_t>(kind >> 16); }
-  [[nodiscard]] size_t user_element_size() const { return static_cast<uint16_t>(kind >> 24); }
+  [[nodiscard]] size_t user_element_size() const { return (kind >> 24) & 0x7FFF; }
   [[nodiscard]] int root() const { return static_cast<int>(kind >> 40); }
+
+  [[nodiscard]] bool is_on_device() const { return (kind & kOnDevice) != 0; }
+  [[nodiscard]] Signature on_device() const { return {count, kind | kOnDevice, checksum}; }
 
   bool operator==(const Signature&) const = default;
 
@@ -162,6 +168,9 @@ struct Signature {
 [[nodiscard]] constexpr uint64_t make_label(uint64_t count, rf_dtype dtype) {
   return count << 8 | static_cast<uint64_t>(dtype);
 }
+
+// In place of a type, for the bytes with which a send from device memory begins.
+inline constexpr rf_dtype kDeviceHeader = 0x7F;
 
 // "count=4, f32".
 [[nodiscard]] std::string describe_label(uint64_t label);

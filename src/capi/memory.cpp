@@ -1,14 +1,22 @@
-// The C ABI of shared buffers.
+// The C ABI of shared buffers, and of kinds of memory.
 #include <rankfold/rankfold.h>
 
 #include <tuple>
 
 #include "base/options.hpp"
 #include "capi/boundary.hpp"
+#include "device/loader.hpp"
 #include "os/shared_heap.hpp"
 
 using rf::capi::require;
 using rf::capi::to_status;
+
+rf_status rf_memory_check(rf_memory memory) {
+  return to_status(__func__, [&] {
+    rf::device::check_memory(memory, "memory");
+    if (memory == RF_MEMORY_CUDA) std::ignore = rf::device::runtime();
+  });
+}
 
 rf_status rf_mem_alloc(size_t bytes, const rf_mem_options* options, void** out_memory) {
   return to_status(__func__, [&] {

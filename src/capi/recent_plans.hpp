@@ -25,7 +25,7 @@ class PlanKey {
 
  private:
   // Enough for four tensors or three and a window, and for the other arguments.
-  static constexpr size_t kMostWords = 88;
+  static constexpr size_t kMostWords = 90;
 
   uint64_t hash_ = 0;  // Compared first.
   InlineVector<int64_t, kMostWords> words_;

@@ -60,6 +60,8 @@ ops::Plan make_plan(const Request& request, const rf_tensor_options& options) {
   if (request.argmax != nullptr) read_tensor(call, ops::kArgmax, request.argmax);
   call.out_of_range = options.out_of_range;
   call.negative_indices = options.negative_indices != 0;
+  call.relaxed = options.relaxed != 0;
+  call.is_on_device = options.memory == RF_MEMORY_CUDA;
   return {call,
           {.threads = options.threads},
           options.variant,
@@ -70,7 +72,7 @@ ops::Plan make_plan(const Request& request, const rf_tensor_options& options) {
 // so the options about threads are no part of the key.
 bool make_key(const Request& request, const rf_tensor_options& options, PlanKey& key) {
   for (const int word : {static_cast<int>(request.op), request.axis, request.batch_dims,
-                         request.reduction, options.out_of_range, options.negative_indices}) {
+                         request.reduction, options.out_of_range, options.negative_indices, options.relaxed, options.memory}) {
     key.add(word);
   }
   if (request.window != nullptr) key.add(read_options(request.window, "window"));
@@ -81,18 +83,19 @@ bool make_key(const Request& request, const rf_tensor_options& options, PlanKey&
 ops::Buffers buffers_of(const rf_tensor_data& data) {
   return {static_cast<const std::byte*>(data.x), static_cast<const std::byte*>(data.indices),
           static_cast<const std::byte*>(data.updates), static_cast<std::byte*>(data.out),
-          static_cast<std::byte*>(data.argmax)};
+          static_cast<std::byte*>(data.argmax), data.stream, static_cast<std::byte*>(data.workspace), data.workspace_bytes, data.index_fault};
 }
 
 rf_status run(const char* function, const Request& request, const rf_tensor_options* given) {
   const auto data = [](const rf_tensor* tensor) {
     return tensor == nullptr ? nullptr : tensor->data;
   };
-  const ops::Buffers buffers =
-      buffers_of({0, data(request.x), data(request.indices), data(request.updates),
-                  data(request.out), data(request.argmax)});
   return to_status(function, [&] {
     const rf_tensor_options options = read_tensor_options(given);
+    const ops::Buffers buffers =
+        buffers_of({0, data(request.x), data(request.indices), data(request.updates),
+                    data(request.out), data(request.argmax), options.stream, options.workspace,
+                    options.workspace_bytes, options.index_fault});
     PlanKey key;
     const bool has_key = make_key(request, options, key);
     if (const ops::Plan* recent = has_key ? find_recent_plan(key) : nullptr) {
@@ -105,11 +108,15 @@ rf_status run(const char* function, const Request& request, const rf_tensor_opti
   });
 }
 
-rf_status keep(const char* function, const Request& request, const rf_tensor_options* options,
+rf_status keep(const char* function, const Request& request, const rf_tensor_options* given,
                rf_tensor_plan** out_plan) {
   return to_status(function, [&] {
     require(out_plan, "out_plan") = nullptr;
-    *out_plan = new rf_tensor_plan{make_plan(request, read_tensor_options(options))};
+    const rf_tensor_options options = read_tensor_options(given);
+    if (options.stream != nullptr || options.workspace != nullptr || options.index_fault != nullptr) {
+      throw_invalid("a plan takes its stream, workspace and index_fault from each run's data");
+    }
+    *out_plan = new rf_tensor_plan{make_plan(request, options)};
   });
 }
 

@@ -6,6 +6,7 @@
 #include "async/group.hpp"
 #include "async/service.hpp"
 #include "base/options.hpp"
+#include "comm/device/calls.hpp"
 
 namespace rf::comm {
 namespace {
@@ -84,8 +85,13 @@ Communicator::CallOptions Communicator::read(const rf_call_options* given,
                                              rf_call_options& storage) const {
   if (given == nullptr) return {&kNoOptions, origin().settings.timeout};
   storage = read_options(given);
+  device::check_memory(storage.memory, "options.memory");
+  const bool is_on_device = storage.memory == RF_MEMORY_CUDA;
+  if (storage.stream != nullptr && !is_on_device) {
+    throw_invalid("options.stream is only for options.memory cuda");
+  }
   return {&storage, parse_timeout(storage.timeout_seconds, origin().settings.timeout),
-          async::Completion::read(storage)};
+          async::Completion::read(storage), is_on_device};
 }
 
 bool Communicator::can_bypass_queue(const async::Completion& completion) const {
@@ -96,7 +102,7 @@ void Communicator::run(const CollectiveCall& call) {
   queue_->check_usable();
   rf_call_options storage;
   const CallOptions options = check_or_refuse(call, [&] { return read(call.options, storage); });
-  if (!can_bypass_queue(options.completion)) {
+  if (options.is_on_device || !can_bypass_queue(options.completion)) {
     enqueue(call, options);
     return;
   }
@@ -111,6 +117,10 @@ void Communicator::enqueue(const CollectiveCall& call, const CallOptions& option
     std::unique_lock lock(planner_mutex_, std::defer_lock);
     if (!queue_->is_idle()) lock.lock();
     planner_->prepare(call, *options.given, *operation.task(), &operation.plan);
+    if (lock) lock.unlock();
+    if (options.is_on_device) {
+      on_device::script_collective(device_links(), call, options.given->stream, operation);
+    }
   });
   async::submit(queue_, {&operation, 1}, options.completion);
 }
@@ -133,7 +143,7 @@ void Communicator::run(const TransferCall& call) {
   queue_->check_usable();
   rf_call_options storage;
   const CallOptions options = read(call.options, storage);
-  if (!can_bypass_queue(options.completion)) {
+  if (options.is_on_device || !can_bypass_queue(options.completion)) {
     enqueue(call, options);
     return;
   }
@@ -148,7 +158,25 @@ void Communicator::enqueue(const TransferCall& call, const CallOptions& options)
   const std::span transfers = planner_->prepare(call, *options.given, room);
   std::array<async::Operation, 2> operations{
       {{room[0], options.timeout}, {room[1], options.timeout}}};
-  async::submit(queue_, {operations.data(), transfers.size()}, options.completion);
+  const std::span used(operations.data(), transfers.size());
+  if (options.is_on_device) {
+    if (can_bypass_queue(options.completion)) check_receive_from_self(transfers);
+    const bool may_wait_for_self = async::Group::open() != nullptr ||
+                                   (used.size() == 2 && room[1].peer == rank());
+    for (async::Operation& operation : used) {
+      on_device::script_transfer(device_links(), options.given->stream, may_wait_for_self, operation);
+    }
+  }
+  async::submit(queue_, used, options.completion);
+}
+
+const std::shared_ptr<on_device::Links>& Communicator::device_links() {
+  std::call_once(has_device_links_, [&] {
+    device_links_ = std::make_shared<on_device::Links>(on_device::Links{
+        established_.board(), established_.mesh != nullptr,
+        Planner(rank(), routes_.topology(), routes_.machine_ranks(), origin().settings)});
+  });
+  return device_links_;
 }
 
 bool Communicator::probe(int peer, int tag) {

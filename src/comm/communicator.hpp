@@ -10,6 +10,10 @@
 
 namespace rf::comm {
 
+namespace on_device {
+struct Links;
+}
+
 class Communicator {
  public:
   explicit Communicator(Established established);
@@ -43,6 +47,7 @@ class Communicator {
     const rf_call_options* given;
     Duration timeout;
     async::Completion completion{};
+    bool is_on_device = false;
   };
 
   // storage holds what the result points to.
@@ -50,6 +55,7 @@ class Communicator {
   [[nodiscard]] bool can_bypass_queue(const async::Completion& completion) const;
   void enqueue(const CollectiveCall& call, const CallOptions& options);
   void enqueue(const TransferCall& call, const CallOptions& options);
+  [[nodiscard]] const std::shared_ptr<on_device::Links>& device_links();
   void check_receive_from_self(std::span<const engine::Transfer> transfers) const;
   // Runs checks of a collective's arguments, and refuses it if they throw.
   template <typename Checks>
@@ -65,6 +71,8 @@ class Communicator {
   std::optional<Planner> planner_;
   // While requests are under way, their callbacks may make calls too.
   std::mutex planner_mutex_;
+  std::once_flag has_device_links_;
+  std::shared_ptr<on_device::Links> device_links_;
   // For calls that bypass the queue. Clearing new ones would take a tenth of a short call's time.
   engine::Task task_;
   Transfers transfers_;

@@ -39,8 +39,7 @@ void Planner::prepare(const CollectiveCall& call, const rf_call_options& options
                       engine::Task& task, std::shared_ptr<const engine::Plan>* keeper) {
   task.input = static_cast<const std::byte*>(call.send);
   task.output = static_cast<std::byte*>(call.recv);
-  const Key key{call.count, options.user_element_size, call.collective, call.dtype, call.op,
-                call.root};
+  const Key key = key_of(call, options.user_element_size);
   if (call.details == nullptr) [[likely]] {
     if (latest_ == nullptr || latest_->first != key) latest_ = &find_or_make(key, call);
     task.plan = latest_->second.get();
@@ -68,11 +67,13 @@ std::span<engine::Transfer> Planner::prepare(const TransferCall& call,
                                              const rf_call_options& options,
                                              Transfers& room) const {
   const std::span transfers = check_transfers(call, options, topology_.ranks, room);
-  for (engine::Transfer& transfer : transfers) {
-    transfer.chunk_bytes = algorithms::choose_one_way_chunk_bytes(transfer.bytes, topology_);
-    transfer.stream = should_stream(transfer.bytes);
-  }
+  for (engine::Transfer& transfer : transfers) choose_chunks(transfer);
   return transfers;
+}
+
+void Planner::choose_chunks(engine::Transfer& transfer) const {
+  transfer.chunk_bytes = algorithms::choose_one_way_chunk_bytes(transfer.bytes, topology_);
+  transfer.stream = should_stream(transfer.bytes);
 }
 
 Planner::LatestWithArrays& Planner::repeat_or_make(const Key& key, const CollectiveCall& call,

@@ -29,6 +29,12 @@ class Planner {
                                                     const rf_call_options& options,
                                                     Transfers& room) const;
 
+  // The parts of those, for the steps of a call that has been checked. The plan lasts as above.
+  [[nodiscard]] const engine::Plan& plan_even(const CollectiveCall& call, size_t user_element_size) {
+    return *find_or_make(key_of(call, user_element_size), call).second;
+  }
+  void choose_chunks(engine::Transfer& transfer) const;
+
  private:
   // Unchecked, so unlike a Signature it must keep all bits.
   struct Key {
@@ -57,6 +63,9 @@ class Planner {
     bool has_keepers = false;  // Then the plan cannot be written over.
   };
 
+  [[nodiscard]] static Key key_of(const CollectiveCall& call, size_t user_element_size) {
+    return {call.count, user_element_size, call.collective, call.dtype, call.op, call.root};
+  }
   LatestWithArrays& repeat_or_make(const Key& key, const CollectiveCall& call, size_t element_bytes,
                                    const Shape& shape);
   const Plans::value_type& find_or_make(const Key& key, const CollectiveCall& call);

@@ -134,7 +134,7 @@ Error timeout_error(const Board& board, const Stall& stall) {
   const uint64_t call = stall.activity == nullptr ? current_call(board) : 0;
   std::string activity =
       stall.activity == nullptr ? describe(recorded_signature(board.own(), call)) : stall.activity;
-  if (stall.tag != 0) activity += fmt::format(" with tag {}", stall.tag);
+  if (stall.tag > 0) activity += fmt::format(" with tag {}", stall.tag);
   const std::vector<int> late = find_late_ranks(board, stall);
   return {RF_ERROR_TIMEOUT,
           fmt::format("{}{} on rank {} timed out after {:g} s waiting for {}", call_prefix(call),

@@ -6,6 +6,7 @@
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "base/signature.hpp"
 
 namespace rf::engine {
 namespace {
@@ -15,8 +16,6 @@ using Stage = Transfer::Stage;
 
 constexpr transport::Lane kLane = transport::Lane::kPointToPoint;
 
-// Longer messages wait for their receive, so that they never have to be set aside.
-constexpr size_t kEagerBytes = 256 * kKiB;
 constexpr size_t kShortcutBytes = 8 * kKiB;
 // For each transfer or peer in one advance.
 constexpr int kMostFrames = 16;
@@ -31,6 +30,18 @@ auto in_stage(Stage stage, uint32_t id) {
 
 }  // namespace
 
+void check_agreement(int rank, const Transfer& receive, uint64_t count, rf_dtype dtype) {
+  if (count == receive.count && dtype == receive.dtype) return;
+  const std::string tag = receive.tag == 0 ? "" : fmt::format(", tag={}", receive.tag);
+  std::vector<int> ranks{std::min(rank, receive.peer)};
+  if (receive.peer != rank) ranks.push_back(std::max(rank, receive.peer));
+  throw Error(RF_ERROR_MISMATCH,
+              fmt::format("rank {} called send({}{}), rank {} called recv({}{})", receive.peer,
+                          describe_label(make_label(count, dtype)), tag, rank,
+                          describe_label(make_label(receive.count, receive.dtype)), tag),
+              std::move(ranks));
+}
+
 void Mailbox::post(Transfer& transfer) {
   Peer& peer = peers_[transfer.peer];
   transfer.stage = Stage::kPosted;
@@ -43,7 +54,7 @@ void Mailbox::post(Transfer& transfer) {
   ++peer.listeners;
   const EarlyMessages::Message* early = early_.find_by_tag(transfer.peer, transfer.tag);
   if (early == nullptr) return;
-  check_agreement(transfer, early->envelope);
+  check_agreement(rank_, transfer, early->envelope.announcement.count, early->envelope.dtype);
   courier_.copy(transfer.data, early->data.data(), early->data.size(), false);
   accept(transfer, early->envelope, early->data.size());
   early_.remove(transfer.peer, *early);
@@ -215,7 +226,7 @@ bool Mailbox::read_frame(int peer) {
 }
 
 bool Mailbox::read_whole(int peer, Frame frame) {
-  const DtypeInfo* dtype = find_dtype(frame.dtype);
+  const DtypeInfo* dtype = find_dtype(frame.dtype == kDeviceHeader ? RF_BYTE : frame.dtype);
   if (dtype == nullptr) throw_out_of_turn(peer);
   const uint64_t count = frame.bytes / dtype->size;
   if (count * dtype->size != frame.bytes) throw_out_of_turn(peer);
@@ -286,21 +297,8 @@ Transfer* Mailbox::find_receive(int peer, const Envelope& envelope) const {
   Transfer* receive = peers_[peer].receives.find_if([&](const Transfer& transfer) {
     return transfer.stage == Stage::kPosted && transfer.tag == envelope.tag;
   });
-  if (receive != nullptr) check_agreement(*receive, envelope);
+  if (receive != nullptr) check_agreement(rank_, *receive, envelope.announcement.count, envelope.dtype);
   return receive;
-}
-
-void Mailbox::check_agreement(const Transfer& receive, const Envelope& envelope) const {
-  const uint64_t count = envelope.announcement.count;
-  if (count == receive.count && envelope.dtype == receive.dtype) return;
-  const std::string tag = receive.tag == 0 ? "" : fmt::format(", tag={}", receive.tag);
-  std::vector<int> ranks{std::min(rank_, receive.peer)};
-  if (receive.peer != rank_) ranks.push_back(std::max(rank_, receive.peer));
-  throw Error(RF_ERROR_MISMATCH,
-              fmt::format("rank {} called send({}{}), rank {} called recv({}{})", receive.peer,
-                          describe_label(make_label(count, envelope.dtype)), tag, rank_,
-                          describe_label(make_label(receive.count, receive.dtype)), tag),
-              std::move(ranks));
 }
 
 void Mailbox::accept(Transfer& receive, const Envelope& envelope, size_t bytes) {

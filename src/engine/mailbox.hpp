@@ -15,6 +15,12 @@
 
 namespace rf::engine {
 
+// Longer messages wait for their receive, so that they never have to be set aside.
+inline constexpr size_t kEagerBytes = 256 * kKiB;
+
+// Throws RF_ERROR_MISMATCH unless that rank's receive expects a message of this count and type.
+void check_agreement(int rank, const Transfer& receive, uint64_t count, rf_dtype dtype);
+
 class Mailbox {
  public:
   // A world of one has no transport.
@@ -88,7 +94,6 @@ class Mailbox {
 
   // The first posted receive for the message, after checking that they agree; or null.
   [[nodiscard]] Transfer* find_receive(int peer, const Envelope& envelope) const;
-  void check_agreement(const Transfer& receive, const Envelope& envelope) const;
   // The receive has met its message, of which it has the first bytes.
   void accept(Transfer& receive, const Envelope& envelope, size_t bytes);
   void credit(Transfer& receive, size_t bytes);

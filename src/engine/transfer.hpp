@@ -16,7 +16,7 @@ struct Transfer {
 
   bool sending = false;
   int peer = 0;
-  int tag = 0;
+  int tag = 0;  // Negative ones are the library's own.
   rf_dtype dtype = 0;
   uint64_t count = 0;         // Below 2^56.
   std::byte* data = nullptr;  // A send only reads it.

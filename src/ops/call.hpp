@@ -43,6 +43,8 @@ struct Call {
   rf_out_of_range out_of_range = RF_INDEX_ERROR;
   bool negative_indices = false;
   rf_pool_window window{};
+  bool relaxed = false;
+  bool is_on_device = false;
 
   [[nodiscard]] const Layout& operator[](Operand operand) const { return *tensors[operand]; }
 };
@@ -58,6 +60,12 @@ struct Buffers {
   const std::byte* updates = nullptr;
   std::byte* out = nullptr;
   std::byte* argmax = nullptr;
+
+  // On a device, as in rf_tensor_options.
+  void* stream = nullptr;
+  std::byte* workspace = nullptr;
+  size_t workspace_bytes = 0;
+  rf_index_fault* index_fault = nullptr;
 };
 
 }  // namespace rf::ops

@@ -3,6 +3,27 @@
 #include "base/error.hpp"
 
 namespace rf::ops {
+namespace {
+
+[[noreturn]] void throw_at(const Shape& position, int64_t index, const kernels::IndexRule& rule) {
+  throw Error(RF_ERROR_OUT_OF_RANGE,
+              fmt::format("indices{} is {}, which is outside [{}, {})",
+                          position.empty() ? "" : describe(position), index,
+                          rule.negative_indices ? -rule.bound : 0, rule.bound));
+}
+
+}  // namespace
+
+void throw_out_of_range(const Layout& layout, const rf_index_fault& fault,
+                        const kernels::IndexRule& rule) {
+  Shape position = layout.shape;
+  int64_t rest = fault.position;
+  for (int dim = layout.ndim() - 1; dim >= 0; --dim) {
+    position[dim] = rest % layout.shape[dim];
+    rest /= layout.shape[dim];
+  }
+  throw_at(position, fault.index, rule);
+}
 
 void throw_out_of_range(const Layout& layout, const std::byte* indices,
                         const kernels::IndexRule& rule) {
@@ -11,12 +32,7 @@ void throw_out_of_range(const Layout& layout, const std::byte* indices,
   int64_t offset = 0;
   for (bool more = layout.count != 0; more;) {
     const int64_t index = kernels::load_index(rule.dtype, indices + (offset * layout.width()));
-    if (kernels::resolve_index(rule, index) == kernels::kOutside) {
-      throw Error(RF_ERROR_OUT_OF_RANGE,
-                  fmt::format("indices{} is {}, which is outside [{}, {})",
-                              position.empty() ? "" : describe(position), index,
-                              rule.negative_indices ? -rule.bound : 0, rule.bound));
-    }
+    if (kernels::resolve_index(rule, index) == kernels::kOutside) throw_at(position, index, rule);
     more = false;
     for (int dim = layout.ndim() - 1; dim >= 0 && !more; --dim) {
       // The rest of a repeating dimension holds nothing new.

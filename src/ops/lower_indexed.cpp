@@ -216,6 +216,7 @@ ScatterProblem lower_scatter(const Call& call) {
   problem.dtype = call[kOut].dtype;
   problem.width = call[kOut].width();
   problem.reduction = call.reduction;
+  problem.may_reorder = call.relaxed;
   if (call.op == Op::kScatterElements) {
     lower_scatter_elements(call, problem);
   } else if (call.op == Op::kScatterRows) {

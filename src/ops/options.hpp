@@ -3,6 +3,7 @@
 
 #include "base/options.hpp"
 #include "base/settings.hpp"
+#include "device/loader.hpp"
 
 namespace rf::ops {
 
@@ -12,6 +13,7 @@ namespace rf::ops {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     throw_invalid("options.threads is {}; it must be 0 to {}", options.threads, kMaxThreads);
   }
+  device::check_memory(options.memory, "options.memory");
   if (options.threads == 0) options.threads = read_thread_setting();
   if (options.variant == nullptr) options.variant = "";
   return options;

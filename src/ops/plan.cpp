@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "ops/device/run.hpp"
 #include "ops/index_errors.hpp"
 #include "ops/lowering.hpp"
 #include "ops/overlap.hpp"
@@ -12,15 +13,25 @@
 namespace rf::ops {
 namespace {
 
-// Calls visit(variants, lower) for the op's family.
-template <typename Visit>
-void with_family(Op op, const Visit& visit) {
-  if (op == Op::kMaxPool) {
-    visit(pool_variants(), lower_pool);
-  } else if (op == Op::kGather || op == Op::kGatherElements) {
-    visit(gather_variants(), [](const Call& call) { return gather::Cells(lower_gather(call)); });
+// Calls visit(variants, lower) for the gathers, with a lower that starts with that one.
+template <typename Lower, typename Visit>
+void with_gathers(bool is_on_device, const Lower& lower, const Visit& visit) {
+  if (is_on_device) {
+    visit(device_gather_variants(), lower);
   } else {
-    visit(scatter_variants(), lower_scatter);
+    visit(gather_variants(), [&](const Call& call) { return gather::Cells(lower(call)); });
+  }
+}
+
+// The same for the op's family.
+template <typename Visit>
+void with_family(Op op, bool is_on_device, const Visit& visit) {
+  if (op == Op::kMaxPool) {
+    visit(is_on_device ? device_pool_variants() : pool_variants(), lower_pool);
+  } else if (op == Op::kGather || op == Op::kGatherElements) {
+    with_gathers(is_on_device, lower_gather, visit);
+  } else {
+    visit(is_on_device ? device_scatter_variants() : scatter_variants(), lower_scatter);
   }
 }
 
@@ -55,21 +66,24 @@ Plan::Plan(const Call& call, const Machine& machine, std::string_view variant,
     }
   }
   Planner planner(machine);
-  with_family(call.op, [&](auto variants, auto lower) {
+  with_family(call.op, call.is_on_device, [&](auto variants, auto lower) {
     const auto problem = lower(call);
     const auto& chosen = choose(variants, problem, planner, variant);
     variant_ = &chosen.info;
     work_ = chosen.plan(problem, planner);
     if constexpr (requires { problem.rule; }) rule_ = problem.rule;
   });
-  needs_ = planner.needs;
+  needs_ = call.is_on_device ? on_device::with_check(planner.needs, call) : planner.needs;
   kernels_ = planner.keys();
   is_small_ = !planner.has_counted_threads();
 
   if (call.op == Op::kScatterElements && call[kX].count != 0) {
-    const gather::Cells copy(lower_copy(call[kX], call[kOut]));
     Planner copy_planner(machine);
-    copy_ = choose(gather_variants(), copy, copy_planner, {}).plan(copy, copy_planner);
+    const auto as_copy = [](const Call& scatter) { return lower_copy(scatter[kX], scatter[kOut]); };
+    with_gathers(call.is_on_device, as_copy, [&](auto variants, auto lower) {
+      const auto copy = lower(call);
+      copy_ = choose(variants, copy, copy_planner, {}).plan(copy, copy_planner);
+    });
     copy_needs_ = copy_planner.needs;
     is_small_ = is_small_ && !copy_planner.has_counted_threads();
   }
@@ -104,6 +118,13 @@ void Plan::run(const Buffers& buffers) const {
   const bool in_place =
       call_.op == Op::kScatterElements && buffers.x == buffers.out && call_[kX] == call_[kOut];
   check(buffers, in_place);
+  if (call_.is_on_device) {
+    run_on_device(buffers, in_place);
+    return;
+  }
+  if (buffers.stream != nullptr || buffers.workspace != nullptr || buffers.index_fault != nullptr) {
+    throw_invalid("stream, workspace and index_fault are only for options.memory cuda");
+  }
   if (copy_ && !in_place) {
     constexpr std::array<std::byte, sizeof(int32_t)> kZero{};
     (void)copy_->run({.x = buffers.x, .indices = kZero.data(), .out = buffers.out},
@@ -114,9 +135,20 @@ void Plan::run(const Buffers& buffers) const {
   }
 }
 
-std::vector<const VariantInfo*> variants_of(Op op) {
+void Plan::run_on_device(const Buffers& given, bool in_place) const {
+  on_device::DeviceRun run(call_, needs_, given);
+  const Team nobody({}, {});
+  run.begin_check(rule_);
+  if (copy_ && !in_place) {
+    (void)copy_->run({.x = given.x, .out = given.out, .stream = given.stream}, nobody);
+  }
+  (void)work_->run(run.buffers(), nobody);
+  run.end_check(rule_);
+}
+
+std::vector<const VariantInfo*> variants_of(Op op, bool is_on_device) {
   std::vector<const VariantInfo*> found;
-  with_family(op, [&](auto variants, auto /*lower*/) {
+  with_family(op, is_on_device, [&](auto variants, auto /*lower*/) {
     for (const auto& variant : variants) found.push_back(&variant.info);
   });
   return found;
@@ -124,7 +156,7 @@ std::vector<const VariantInfo*> variants_of(Op op) {
 
 std::vector<const VariantInfo*> variants_serving(const Call& call, const Machine& machine) {
   std::vector<const VariantInfo*> found;
-  with_family(call.op, [&](auto variants, auto lower) {
+  with_family(call.op, call.is_on_device, [&](auto variants, auto lower) {
     const auto problem = lower(call);
     for (const auto& variant : variants) {
       if (variant.serves(problem, Planner(machine))) found.push_back(&variant.info);

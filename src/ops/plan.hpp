@@ -28,6 +28,7 @@ class Plan {
 
  private:
   void check(const Buffers& buffers, bool in_place) const;
+  void run_on_device(const Buffers& given, bool in_place) const;
 
   Call call_;
   ParallelFor parallel_for_;
@@ -43,7 +44,7 @@ class Plan {
 };
 
 // The variants of the op's family, in the order in which they are tried.
-[[nodiscard]] std::vector<const VariantInfo*> variants_of(Op op);
+[[nodiscard]] std::vector<const VariantInfo*> variants_of(Op op, bool is_on_device = false);
 
 // Those that the call can be forced to use.
 [[nodiscard]] std::vector<const VariantInfo*> variants_serving(const Call& call,

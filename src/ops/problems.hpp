@@ -62,6 +62,7 @@ struct ScatterProblem {
   kernels::IndexRule rule;
   // The bytes of the indices and updates together: what scratch may take beyond its fixed part.
   int64_t scratch_allowance;
+  bool may_reorder = false;
 };
 
 struct PoolStrides {

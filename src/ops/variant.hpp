@@ -1,5 +1,5 @@
-// A variant is one way to run a family of problems. Each family has one list of them, which drives
-// the planner, the tests and the benchmarks.
+// A variant is one way to run a family of problems. Each family has one list of them for each kind of
+// memory, which drives the planner, the tests and the benchmarks.
 #pragma once
 
 #include <memory>
@@ -43,5 +43,8 @@ struct Variant {
 [[nodiscard]] std::span<const Variant<gather::Cells>> gather_variants();
 [[nodiscard]] std::span<const Variant<ScatterProblem>> scatter_variants();
 [[nodiscard]] std::span<const Variant<PoolProblem>> pool_variants();
+[[nodiscard]] std::span<const Variant<GatherProblem>> device_gather_variants();
+[[nodiscard]] std::span<const Variant<ScatterProblem>> device_scatter_variants();
+[[nodiscard]] std::span<const Variant<PoolProblem>> device_pool_variants();
 
 }  // namespace rf::ops

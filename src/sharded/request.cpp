@@ -108,6 +108,7 @@ Terms make_terms(const Arguments& arguments, const ops::Layout& shard, bool rela
 Request read_request(const Arguments& arguments, const Setting& setting) {
   const rf_tensor_options options = ops::read_tensor_options(arguments.options);
   if (*options.variant != '\0') throw_invalid("options.variant is not for sharded tables");
+  if (options.memory != RF_MEMORY_HOST) throw_invalid("a sharded table must be in host memory");
   const bool gathers = arguments.action == Action::kGather;
   const char* const batch_name = gathers ? "out" : "src";
   ops::Machine machine = setting.machine;

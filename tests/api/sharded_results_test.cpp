@@ -253,8 +253,13 @@ struct Case {
     return updated;
   }
 
-  static constexpr rf_tensor_options kSkipping{
-      sizeof(rf_tensor_options), RF_INDEX_SKIP, 0, 0, 1, nullptr, nullptr, nullptr};
+  static constexpr rf_tensor_options kSkipping = [] {
+    rf_tensor_options options{};
+    options.struct_size = sizeof options;
+    options.out_of_range = RF_INDEX_SKIP;
+    options.threads = 1;
+    return options;
+  }();
 
   Dice dice;
   bool is_heavy;  // Enough traffic for ranks to read each other's packs in place.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "os/library.hpp"
 #include "os/event.hpp"
 #include "os/fork.hpp"
 
@@ -77,12 +78,7 @@ void* open_library(const std::string& path) {
 
 }  // namespace
 
-std::string module_beside(const void* code) {
-  Dl_info info{};
-  const std::string holder = dladdr(code, &info) != 0 ? info.dli_fname : "";
-  const size_t slash = holder.rfind('/');
-  return slash == std::string::npos ? kModuleName : holder.substr(0, slash + 1) + kModuleName;
-}
+std::string module_beside(const void* code) { return os::path_beside(code, kModuleName); }
 
 void require_spare_descriptors() { const std::array<os::WakeDescriptor, 16> spare; }
 

@@ -1,0 +1,1 @@
+rankfold_layer(device SOURCES loader.cpp resources.cpp USES rankfold_os)

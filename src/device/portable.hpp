@@ -1,0 +1,10 @@
+// This folder's headers are also read by nvcc, so they keep to C++17.
+#pragma once
+
+#ifdef __CUDACC__
+#define RF_PORTABLE __host__ __device__ __forceinline__
+#define RF_UNROLL _Pragma("unroll")
+#else
+#define RF_PORTABLE inline
+#define RF_UNROLL
+#endif

@@ -1,0 +1,1 @@
+target_sources(rankfold_ops PRIVATE gather.cpp pool.cpp run.cpp scatter.cpp work.cpp)
