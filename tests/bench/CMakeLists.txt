@@ -2,7 +2,7 @@ rankfold_test(bench_test LABEL threads SOURCES fence_test.cpp measure_test.cpp p
               USES rankfold_tool_bench Threads::Threads)
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-foreach(script IN ITEMS command comparison indexed_command indexed_comparison)
+foreach(script IN ITEMS command comparison gpu_script indexed_command indexed_comparison)
   add_test(NAME bench_${script}
            COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}_test.py)
   set_tests_properties(bench_${script} PROPERTIES TIMEOUT 240 LABELS "bench_test;processes"
