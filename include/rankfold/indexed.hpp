@@ -112,6 +112,10 @@ struct TensorData {
   const void* updates = nullptr;  // Or src.
   void* out = nullptr;            // Or table.
   void* argmax = nullptr;
+  // As in TensorOptions.
+  void* stream = nullptr;
+  std::span<std::byte> workspace{};
+  IndexFault* index_fault = nullptr;
 };
 
 // A call that has been checked and planned, for any data of the same types, shapes and strides.
@@ -166,8 +170,17 @@ class TensorPlan {
   }
 
   void run(const TensorData& data) const {
-    const rf_tensor_data c_data{sizeof(rf_tensor_data), data.x,   data.indices,
-                                data.updates,           data.out, data.argmax};
+    rf_tensor_data c_data{};
+    c_data.struct_size = sizeof(c_data);
+    c_data.x = data.x;
+    c_data.indices = data.indices;
+    c_data.updates = data.updates;
+    c_data.out = data.out;
+    c_data.argmax = data.argmax;
+    c_data.stream = data.stream;
+    c_data.workspace = data.workspace.data();
+    c_data.workspace_bytes = data.workspace.size();
+    c_data.index_fault = data.index_fault;
     detail::check(rf_tensor_plan_run(plan_.get(), &c_data));
   }
 

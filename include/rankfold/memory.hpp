@@ -1,4 +1,5 @@
-// Memory that the ranks on this host can read in place. Include rankfold.hpp, not this.
+// Kinds of memory, and memory that the ranks on this host can read in place. Include rankfold.hpp,
+// not this.
 //
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
@@ -12,6 +13,17 @@
 #include <vector>
 
 namespace rankfold {
+
+// Where all buffers of a call lie.
+enum class Memory : rf_memory {
+  kHost = RF_MEMORY_HOST,
+  kCuda = RF_MEMORY_CUDA,
+};
+
+// Throws Error, with the cause, unless calls can take that memory here.
+inline void check_memory(Memory memory) {
+  detail::check(rf_memory_check(static_cast<rf_memory>(memory)));
+}
 
 // A standard allocator over rf_mem_alloc. It throws Error if the system refuses the memory.
 template <typename T>

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <functional>
 #include <rankfold/elements.hpp>
+#include <rankfold/memory.hpp>
 #include <rankfold/request.hpp>
 #include <string>
 #include <vector>
@@ -52,6 +53,10 @@ struct CallOptions {
   OnComplete on_complete{};
   // The call is only checked and planned, and each request->start() makes it.
   bool persistent = false;
+  // The same on every rank that takes part.
+  Memory memory = Memory::kHost;
+  // For Memory::kCuda: the cudaStream_t after whose work the call begins.
+  void* stream = nullptr;
 };
 
 // As the same fields of CallOptions, for a whole group.
@@ -106,6 +111,8 @@ inline rf_call_options to_c(const CallOptions& options) noexcept {
   c_options.scale = options.scale.data();
   c_options.scale_dtype = options.scale.dtype();
   c_options.tag = options.tag;
+  c_options.memory = static_cast<rf_memory>(options.memory);
+  c_options.stream = options.stream;
   return c_options;
 }
 

@@ -11,7 +11,9 @@
 #include <cstdint>
 #include <functional>
 #include <rankfold/error.hpp>
+#include <rankfold/memory.hpp>
 #include <rankfold/tensor.hpp>
+#include <span>
 #include <string>
 
 namespace rankfold {
@@ -43,6 +45,9 @@ enum class Padding : rf_padding {
 // It must not throw.
 using ParallelFor = std::function<void(int count, const std::function<void(int)>& task)>;
 
+// Where a device records the first index that is out of range. It must start as zeros.
+using IndexFault = rf_index_fault;
+
 struct TensorOptions {
   OutOfRange out_of_range = OutOfRange::kError;
   bool negative_indices = false;
@@ -51,6 +56,11 @@ struct TensorOptions {
   int threads = 0;
   ParallelFor parallel_for{};
   std::string variant{};
+  Memory memory = Memory::kHost;
+  // The rest is for Memory::kCuda only. A plan takes it from each run's TensorData instead.
+  void* stream = nullptr;  // A cudaStream_t.
+  std::span<std::byte> workspace{};
+  IndexFault* index_fault = nullptr;
 };
 
 // Each list has one number for each spatial dimension, or is left empty for its default.
@@ -85,6 +95,11 @@ inline rf_tensor_options to_c(const TensorOptions& options) noexcept {
   if (options.parallel_for) c_options.parallel_for = call_parallel_for;
   c_options.parallel_for_context = const_cast<ParallelFor*>(&options.parallel_for);
   c_options.variant = options.variant.c_str();
+  c_options.memory = static_cast<rf_memory>(options.memory);
+  c_options.stream = options.stream;
+  c_options.workspace = options.workspace.data();
+  c_options.workspace_bytes = options.workspace.size();
+  c_options.index_fault = options.index_fault;
   return c_options;
 }
 
