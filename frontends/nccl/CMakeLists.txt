@@ -1,5 +1,5 @@
-add_library(rankfold_nccl SHARED boundary.cpp call.cpp collectives.cpp communicator.cpp group.cpp
-                                 lifecycle.cpp memory.cpp resources.cpp settings.cpp shrink.cpp
+add_library(rankfold_nccl SHARED boundary.cpp call.cpp collectives.cpp communicator.cpp driver.cpp
+                                 group.cpp lifecycle.cpp resources.cpp settings.cpp shrink.cpp
                                  step.cpp unsupported.cpp)
 add_library(rankfold::nccl ALIAS rankfold_nccl)
 target_include_directories(rankfold_nccl

@@ -1,6 +1,10 @@
 #include "call.hpp"
 
 #include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "driver.hpp"
 
 namespace rf::nccl {
 namespace {
@@ -13,6 +17,35 @@ constexpr std::array<rf_op, ncclNumOps> kOps = {RF_SUM, RF_PROD, RF_MAXNUM, RF_M
 
 // No element is larger, and no communicator.
 constexpr size_t kMostElements = PTRDIFF_MAX / 8 / 1024;
+
+struct Buffer {
+  const char* name;
+  const void* data;
+};
+
+// From the buffers that this rank uses, so that those it may leave NULL or stale have no say.
+void choose_memory(Call& call, std::span<const Buffer> buffers) {
+  const char* ordinary = nullptr;
+  const char* on_device = nullptr;
+  for (const Buffer& buffer : buffers) {
+    if (buffer.data == nullptr) {
+      throw_invalid(std::string(buffer.name) + " is NULL, but count is not 0");
+    }
+    const driver::Location location = driver::locate(buffer.data);
+    if (location.kind == driver::Location::kOrdinary) ordinary = buffer.name;
+    if (location.needs_device()) on_device = buffer.name;
+    if (location.kind == driver::Location::kDevice) call.device = location.device;
+  }
+  if (ordinary != nullptr && on_device != nullptr) {
+    throw_invalid(std::string(on_device) + " is CUDA memory, but " + ordinary +
+                  " is ordinary host memory");
+  }
+  if (ordinary != nullptr) return;
+  // Pinned memory may meet a peer's device memory, and streams write it. But the host can serve it.
+  const rf_status status = rf_memory_check(RF_MEMORY_CUDA);
+  if (on_device != nullptr) check(status);
+  if (status == RF_OK) call.memory = RF_MEMORY_CUDA;
+}
 
 }  // namespace
 
@@ -38,28 +71,45 @@ void Call::prepare(const Communicator::Use& use) {
                     ", but datatype is " + rf_dtype_name(dtype));
     }
   }
+  // Then only some ranks may have buffers, so all stay on the host.
   if (count == 0) return;
 
-  const auto check_buffer = [&](const void* buffer, const char* name) {
-    if (buffer == nullptr) throw_invalid(std::string(name) + " is NULL, but count is not 0");
-    use.owner().memory().require_host(buffer, name, stream);
-  };
   const bool only_root_sends = kind == Kind::kBroadcast || kind == Kind::kScatter;
   const bool only_root_receives = kind == Kind::kReduce || kind == Kind::kGather;
   const bool is_root = peer == rf_comm_rank(use.comm());
-  if (kind != Kind::kRecv && (is_root || !only_root_sends)) check_buffer(send, "sendbuff");
-  if (kind != Kind::kSend && (is_root || !only_root_receives)) check_buffer(recv, "recvbuff");
+  const bool sends = kind != Kind::kRecv && (is_root || !only_root_sends);
+  const bool receives = kind != Kind::kSend && (is_root || !only_root_receives);
+  const std::array<Buffer, 2> buffers = {{{"sendbuff", send}, {"recvbuff", recv}}};
+  device = use.owner().device();
+  choose_memory(*this, std::span(buffers).subspan(sends ? 0 : 1, sends && receives ? 2 : 1));
+}
+
+void Call::read_scalar() {
+  if (premul.late_scalar == nullptr || count == 0) return;
+  const size_t bytes = rf_dtype_size(dtype);
+  if (memory == RF_MEMORY_CUDA || driver::locate(premul.late_scalar).needs_device()) {
+    const driver::Visit visit(device);
+    driver::read_after(stream, premul.value.data(), premul.late_scalar, bytes);
+  } else {
+    std::memcpy(premul.value.data(), premul.late_scalar, bytes);
+  }
 }
 
 rf_status Call::start(rf_comm* comm) const {
-  // The one place that makes a call's options: a memory kind and the stream belong here.
   rf_call_options storage;
   const rf_call_options* options = nullptr;
-  if (reduction == RF_PREMUL_SUM) {
+  if (reduction == RF_PREMUL_SUM || memory == RF_MEMORY_CUDA) {
     storage = {};
     storage.struct_size = sizeof storage;
-    storage.scale = premul.late_scalar != nullptr ? premul.late_scalar : premul.value.data();
+    if (reduction == RF_PREMUL_SUM) storage.scale = premul.value.data();
     options = &storage;
+  }
+  // For pinned and managed memory rankfold takes the current device, which may be another rank's.
+  std::optional<driver::Visit> visit;
+  if (memory == RF_MEMORY_CUDA) {
+    storage.memory = memory;
+    storage.stream = stream;
+    visit.emplace(device);
   }
   switch (kind) {
     case Kind::kAllReduce:

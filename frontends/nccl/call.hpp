@@ -23,6 +23,8 @@ struct Call {
 
   // Checks the arguments, and copies what the caller may destroy before the call starts.
   void prepare(const Communicator::Use& use);
+  // Just before start. It may wait for the stream.
+  void read_scalar();
   [[nodiscard]] rf_status start(rf_comm* comm) const;
 
   Kind kind;
@@ -38,6 +40,8 @@ struct Call {
   rf_dtype dtype = 0;
   rf_op reduction = 0;
   PreMul premul{};
+  rf_memory memory = RF_MEMORY_HOST;
+  int device = 0;
 };
 
 [[nodiscard]] rf_dtype to_dtype(int datatype);

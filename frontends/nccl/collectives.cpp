@@ -10,13 +10,15 @@ ncclResult_t submit_call(const char* function, ncclComm_t handle, Call call) {
     Group* const group = Group::open();
     {
       const Communicator::Use use = comm.enter();
+      const bool starts_here = group == nullptr && comm.config().blocking;
       try {
         call.prepare(use);
+        if (starts_here) call.read_scalar();
       } catch (const std::exception&) {
         if (call.is_collective()) comm.refuse_collective();
         throw;
       }
-      if (group == nullptr && comm.config().blocking) {
+      if (starts_here) {
         check(call.start(use.comm()));
         return ncclSuccess;
       }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -10,7 +11,6 @@
 #include <utility>
 
 #include "boundary.hpp"
-#include "memory.hpp"
 #include "settings.hpp"
 
 namespace rf::nccl {
@@ -19,7 +19,7 @@ class Work;
 
 struct PreMul {
   rf_dtype dtype = 0;
-  const void* late_scalar = nullptr;  // Read when a call starts. Otherwise the scalar is value.
+  const void* late_scalar = nullptr;  // If set, each call reads it into its copy of value.
   alignas(8) std::array<std::byte, 8> value{};
 };
 
@@ -54,7 +54,6 @@ class Communicator {
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] int device() const { return device_; }
   [[nodiscard]] bool is_aborted() const { return aborted_; }
-  [[nodiscard]] MemoryCheck& memory() { return memory_; }
 
   // The two ends of a creation.
   void adopt(rf_comm* comm);
@@ -104,7 +103,6 @@ class Communicator {
   const int device_;
   Communicator* older_ = nullptr;  // Keeps all within reach, for leak checkers.
   std::atomic<bool> aborted_ = false;
-  MemoryCheck memory_;
 
   std::mutex mutex_;  // For the rest. Never held while waiting.
   rf_comm* comm_ = nullptr;

@@ -59,13 +59,14 @@ ncclResult_t Group::run() {
   return result;
 }
 
-std::vector<Communicator::Use> Group::enter_all() const {
+std::vector<Communicator::Use> Group::prepare_calls() {
   std::vector<Communicator::Use> uses;
   try {
     if (failure_) throw Failure(*failure_);
     for (const Member& member : calls_) {
       if (find_use(uses, member.comm) == uses.end()) uses.push_back(member.comm->enter());
     }
+    for (Member& member : calls_) member.call.read_scalar();
   } catch (const std::exception&) {
     for (const Member& member : calls_) {
       if (member.call.is_collective()) member.comm->refuse_collective();
@@ -77,7 +78,7 @@ std::vector<Communicator::Use> Group::enter_all() const {
 
 ncclResult_t Group::run_calls() {
   if (calls_.empty()) return ncclSuccess;
-  const std::vector<Communicator::Use> uses = enter_all();
+  const std::vector<Communicator::Use> uses = prepare_calls();
   const bool waits = !steps_.empty() || !destroys_.empty() ||
                      std::ranges::any_of(uses, [](const Communicator::Use& use) {
                        return use.owner().config().blocking;

@@ -32,7 +32,8 @@ class Group {
   };
 
   ncclResult_t run_calls();
-  [[nodiscard]] std::vector<Communicator::Use> enter_all() const;
+  // All that can fail before the first call is committed.
+  [[nodiscard]] std::vector<Communicator::Use> prepare_calls();
 
   int depth_ = 1;
   std::vector<Member> calls_;

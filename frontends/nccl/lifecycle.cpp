@@ -1,6 +1,7 @@
 // The functions that make, end and inspect communicators.
 #include <algorithm>
 
+#include "driver.hpp"
 #include "group.hpp"
 #include "shrink.hpp"
 
@@ -27,7 +28,7 @@ void announce_version() {
   if (announced.exchange(true)) return;
   log(LogLevel::kVersion, "NCCL version " + std::to_string(NCCL_MAJOR) + "." +
                               std::to_string(NCCL_MINOR) + "." + std::to_string(NCCL_PATCH) +
-                              ", by rankfold " + rf_version() + " on host memory");
+                              ", by rankfold " + rf_version());
 }
 
 Step creation(Communicator& child, const rf_unique_id& id, int rank, int size,
@@ -51,7 +52,7 @@ ncclResult_t init_rank(const char* function, ncclComm_t* out, int size, int rank
     // All ranks have the same list, and one id is enough.
     const auto id = std::bit_cast<rf_unique_id>(require(ids, "the list of ids"));
     const std::string interface = choose_interface();
-    Communicator& child = Communicator::make(read_config(config), 0);
+    Communicator& child = Communicator::make(read_config(config), driver::current_device());
     return submit_step(creation(child, id, rank, size, interface), out);
   });
 }

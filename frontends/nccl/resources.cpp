@@ -2,9 +2,27 @@
 #include <cstring>
 
 #include "call.hpp"
+#include "driver.hpp"
 
 namespace rf::nccl {
 namespace {
+
+void* allocate(size_t bytes) {
+  if (driver::is_started()) return driver::allocate(bytes);
+  void* memory = nullptr;
+  check(rf_mem_alloc(bytes, nullptr, &memory));
+  return memory;
+}
+
+void release(void* memory) {
+  const driver::Location location = driver::locate(memory);
+  if (location.kind == driver::Location::kDevice) {
+    const driver::Visit visit(location.device);
+    driver::release(memory);
+  } else {
+    check(rf_mem_free(memory));
+  }
+}
 
 // rankfold has nothing to prepare for a buffer, so a registration is only a handle.
 template <typename Handle>
@@ -12,7 +30,6 @@ void register_buffer(ncclComm_t comm, const void* buffer, size_t bytes, Handle* 
   require(handle, "the place for the handle") = nullptr;
   Communicator& self = Communicator::from_handle(comm);
   if (buffer == nullptr && bytes != 0) throw_invalid("the buffer is NULL, but its size is not 0");
-  self.memory().require_host(buffer, "the buffer", nullptr);
   *handle = reinterpret_cast<Handle>(self.add_registration());
 }
 
@@ -25,7 +42,6 @@ int create_premul(Communicator& comm, const void* scalar, int datatype, int resi
   check_range("residence", residence, ncclScalarDevice, ncclScalarHostImmediate);
   if (scalar == nullptr) throw_invalid("scalar is NULL");
   if (residence == ncclScalarDevice) {
-    comm.memory().require_host(scalar, "scalar", nullptr);
     premul.late_scalar = scalar;
   } else {
     std::memcpy(premul.value.data(), scalar, rf_dtype_size(premul.dtype));
@@ -37,13 +53,15 @@ int create_premul(Communicator& comm, const void* scalar, int datatype, int resi
 }  // namespace rf::nccl
 
 ncclResult_t ncclMemAlloc(void** memory, size_t bytes) {
-  return rf::nccl::guard(__func__, nullptr,
-                         [&] { rf::nccl::check(rf_mem_alloc(bytes, nullptr, memory)); });
+  return rf::nccl::guard(__func__, nullptr, [&] {
+    rf::nccl::require(memory, "ptr") = nullptr;
+    *memory = rf::nccl::allocate(bytes);
+  });
 }
 RF_NCCL_PROFILING_NAME(ncclMemAlloc);
 
 ncclResult_t ncclMemFree(void* memory) {
-  return rf::nccl::guard(__func__, nullptr, [&] { rf::nccl::check(rf_mem_free(memory)); });
+  return rf::nccl::guard(__func__, nullptr, [&] { rf::nccl::release(memory); });
 }
 RF_NCCL_PROFILING_NAME(ncclMemFree);
 

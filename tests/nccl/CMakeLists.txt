@@ -1,11 +1,17 @@
 set(sources calls_test.cpp errors_test.cpp lifecycle_test.cpp)
 
-add_library(fake_cuda_driver MODULE fake_cuda_driver.c)
+add_library(fake_cuda_driver MODULE fake_cuda_driver.cpp)
+target_link_libraries(fake_cuda_driver PRIVATE cuda_simulator)
 target_link_options(fake_cuda_driver PRIVATE LINKER:-soname,libcuda.so.1)
 set_target_properties(fake_cuda_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 rankfold_test(nccl_test LABEL threads TIMEOUT 60 SOURCES ${sources} USES rankfold::nccl)
-set(programs nccl_test)
+
+rankfold_test(nccl_cuda_test LABEL threads TIMEOUT 60 SOURCES cuda_test.cpp
+              USES rankfold::nccl cuda_simulator ${CMAKE_DL_LIBS})
+add_dependencies(nccl_cuda_test fake_cuda_driver)
+target_compile_definitions(nccl_cuda_test PRIVATE FAKE_DRIVER="$<TARGET_FILE:fake_cuda_driver>"
+                                                  CUDA_SIMULATOR="$<TARGET_FILE:cuda_simulator>")
 
 add_executable(nccl_forked_ranks forked_ranks.c)
 target_link_libraries(nccl_forked_ranks PRIVATE rankfold::nccl)
@@ -51,12 +57,6 @@ if(is_recent)
   set_target_properties(nccl_nvidia_header_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME Nccl.AllTestsWithNvidiasHeader COMMAND nccl_nvidia_header_test)
   set_tests_properties(Nccl.AllTestsWithNvidiasHeader PROPERTIES LABELS external TIMEOUT 120)
-  list(APPEND programs nccl_nvidia_header_test)
 elseif(NOT RANKFOLD_SANITIZE)
   message(STATUS "No nccl.h of NCCL 2.28 or later: the NCCL tests use only rankfold's header")
 endif()
-
-foreach(program IN LISTS programs)
-  add_dependencies(${program} fake_cuda_driver)
-  target_compile_definitions(${program} PRIVATE FAKE_DRIVER="$<TARGET_FILE:fake_cuda_driver>")
-endforeach()

@@ -161,20 +161,6 @@ TEST(NcclErrors, AnIdleRankThatAbortsHasStillDelivered) {
   EXPECT_EQ(values[1], 7);
 }
 
-TEST(NcclErrors, DeviceMemoryIsRefused) {
-  const World world(1);
-  ncclComm_t comm = world.comms[0];
-  ASSERT_NE(dlopen(FAKE_DRIVER, RTLD_NOW), nullptr);
-  auto* const device = reinterpret_cast<int*>(0x7000);
-  int host = 0;
-  ncclRedOp_t op = ncclSum;
-  EXPECT_FAILURE(ncclAllGather(&host, device, 1, ncclInt, comm, nullptr), ncclInvalidArgument,
-                 "recvbuff is CUDA device");
-  EXPECT_FAILURE(ncclRedOpCreatePreMulSum(&op, device, ncclInt, ncclScalarDevice, comm),
-                 ncclInvalidArgument, "scalar is CUDA device");
-  EXPECT_OK(ncclAllGather(&host, &host, 1, ncclInt, comm, nullptr));
-}
-
 TEST(NcclErrors, InterfaceListsFollowNccl) {
   using nccl::admits_interface;
   EXPECT_TRUE(admits_interface("ib,eth", "eth1"));

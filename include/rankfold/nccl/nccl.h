@@ -1,8 +1,10 @@
-/* The host API of NCCL 2.28, as librankfold_nccl.so serves it on host memory. Put this folder on
- * the include path in place of NVIDIA's; the binary interface is the same. It needs no CUDA header.
+/* The host API of NCCL 2.28, as librankfold_nccl.so serves it on CUDA and host memory. Put this
+ * folder on the include path in place of NVIDIA's; the binary interface is the same. It needs no
+ * CUDA header.
  *
  * A call has ended, and its output is written, once it or the outermost ncclGroupEnd has returned
- * ncclSuccess. Streams are ignored. docs/nccl.md lists all differences from NCCL.
+ * ncclSuccess. On CUDA memory it begins after the work that its stream holds. docs/nccl.md lists
+ * all differences from NCCL.
  *
  * SPDX-License-Identifier: Apache-2.0
  */
@@ -96,7 +98,7 @@ typedef enum {
 } ncclRedOp_t;
 
 typedef enum {
-  ncclScalarDevice = 0,       /* Read when each call starts. */
+  ncclScalarDevice = 0,       /* Read when each call starts, after the work of its stream. */
   ncclScalarHostImmediate = 1 /* Read when the op is created. */
 } ncclScalarResidence_t;
 
@@ -177,7 +179,7 @@ RF_NCCL_API(ncclResult_t, ncclCommInitRankConfig,
 RF_NCCL_API(ncclResult_t, ncclCommInitRankScalable,
             (ncclComm_t* comm, int nranks, int rank, int id_count, ncclUniqueId* ids,
              ncclConfig_t* config));
-/* Makes all ranks in this process. The devices are only labels, for ncclCommCuDevice. */
+/* Makes all ranks in this process. A device may repeat, and for host memory need not exist. */
 RF_NCCL_API(ncclResult_t, ncclCommInitAll, (ncclComm_t* comms, int nranks, const int* devices));
 RF_NCCL_API(ncclResult_t, ncclCommSplit,
             (ncclComm_t comm, int color, int key, ncclComm_t* newcomm, ncclConfig_t* config));
@@ -196,7 +198,8 @@ RF_NCCL_API(ncclResult_t, ncclCommCount, (ncclComm_t comm, int* count));
 RF_NCCL_API(ncclResult_t, ncclCommUserRank, (ncclComm_t comm, int* rank));
 RF_NCCL_API(ncclResult_t, ncclCommCuDevice, (ncclComm_t comm, int* device));
 
-/* Host memory that the ranks on this host read in place. */
+/* Memory of the current device if the program has started CUDA. Otherwise host memory that the
+ * ranks on this host read in place. */
 RF_NCCL_API(ncclResult_t, ncclMemAlloc, (void** memory, size_t bytes));
 RF_NCCL_API(ncclResult_t, ncclMemFree, (void* memory));
 RF_NCCL_API(ncclResult_t, ncclCommRegister,
