@@ -47,6 +47,20 @@ class Explain(CommandTest):
         for each in scatters:
             self.assertIn(f"{each['name']}: {each['summary']}\n      {each['example']}\n", text)
 
+    def test_memory_narrows_the_list(self) -> None:
+        host, cuda = (self.explain(f"--memory {name}")["variants"] for name in ("host", "cuda"))
+        self.assertEqual(host + cuda, self.explain("")["variants"])
+        self.assertEqual({each["family"] for each in cuda}, {"gather", "scatter", "max_pool"})
+        for each in cuda:
+            self.assertEqual(each["memory"], "cuda")
+            self.assertIn("--memory cuda", each["example"])
+
+    def test_a_device_adds_floats_atomically_only_if_relaxed(self) -> None:
+        call = "scatter_flat --x 1000 --indices 4000 --reduction add --memory cuda"
+        self.assertNotEqual(self.explain(call)["variant"], "cuda_atomic")
+        relaxed = self.explain(f"{call} --relaxed", RANKFOLD_CUDA_MODULE="/no/module")
+        self.assertEqual(relaxed["variant"], "cuda_atomic")
+
     def test_the_text_says_what_the_json_does(self) -> None:
         facts, text = self.explain(ROWS), self.output_of(f"explain {ROWS}")
         self.assertTrue(facts["kernels"])
@@ -155,6 +169,11 @@ class Usage(CommandTest):
             "explain gather_elements --x 4x4 --indices 4": "--indices: ",
             "explain scatter_flat --x 4 --indices 4 -d byte --reduction add": "--reduction: ",
             "bench gather --x 999999999x999999 --indices 1": "--x and the other tensors take",
+            f"bench {ROWS} --memory cuda": "bench/gpu/run",
+            "bench tensor_gather --memory cuda": "bench/gpu/run",
+            "bench tensor_gather --variant cuda_rows": "--variant is 'cuda_rows'",
+            f"explain {ROWS} --memory disk": "--memory is 'disk'",
+            f"explain {ROWS} --variant cuda_rows": "--variant: ",
             f"bench {ROWS} -n 2": "'-n'",
             f"bench {ROWS} --time nan": "--time is 'nan'",
             f"explain {ROWS} --time 1": "'--time'",

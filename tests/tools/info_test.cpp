@@ -74,6 +74,14 @@ TEST(Info, ShowsTheLimitOnThreads) {
               ContainsRegex("RANKFOLD_THREADS +3\n"));
 }
 
+TEST(Info, SaysWhetherCudaMemoryCanBeUsed) {
+  const std::string table = run_script("RANKFOLD_CUDA_MODULE=/no/module rankfold info").output;
+  EXPECT_THAT(table, ContainsRegex("\ncuda +no .there is no /no/module"));
+  EXPECT_THAT(table, ContainsRegex("RANKFOLD_CUDA_MODULE +/no/module\n"));
+  EXPECT_THAT(run_script("RANKFOLD_CUDA_MODULE='" CUDA_SIMULATOR "' rankfold info").output,
+              ContainsRegex("\ncuda +yes\n"));
+}
+
 TEST(Info, NeverShowsTheSecret) {
   for (const std::string flags : {"", "--json"}) {
     const Outcome run = run_script("RANKFOLD_SECRET=swordfish rankfold info " + flags);

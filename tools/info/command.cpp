@@ -64,6 +64,7 @@ Json describe_settings(const Settings& settings) {
       {"RANKFOLD_STATS", value_or("RANKFOLD_STATS", "0")},
       {"RANKFOLD_MPI", value_or("RANKFOLD_MPI", "auto")},
       {"RANKFOLD_BLAS", value_or("RANKFOLD_BLAS", "(not set)")},
+      {"RANKFOLD_CUDA_MODULE", value_or("RANKFOLD_CUDA_MODULE", "(not set)")},
       {"RANKFOLD_INTERFACE", value_or("RANKFOLD_INTERFACE", "(not set)")},
       {"RANKFOLD_KEEPALIVE", fmt::format("{}", to_seconds(settings.keepalive))},
       {"RANKFOLD_HOST_LABEL", value_or("RANKFOLD_HOST_LABEL", "(not set)")},
@@ -82,6 +83,17 @@ std::string describe_ucx() {
   } catch (const Error& error) {
     return error.what();
   }
+}
+
+std::string describe_cuda() {
+  if (rf_memory_check(RF_MEMORY_CUDA) == RF_OK) return "yes";
+  // The cause follows the names of the function and of what it lacks.
+  constexpr std::string_view kLead = "not available: ";
+  std::string_view cause = rf_last_error();
+  if (const size_t lead = cause.find(kLead); lead != std::string_view::npos) {
+    cause.remove_prefix(lead + kLead.size());
+  }
+  return fmt::format("no ({})", cause);
 }
 
 // Those that lie beside the library.
@@ -108,6 +120,7 @@ Json gather_facts() {
       {"pmix", bootstrap::describe_pmix()},
       {"ucx", describe_ucx()},
       {"blas", hlo::describe_blas()},
+      {"cuda", describe_cuda()},
       {"front_ends", find_front_ends()},
       {"algorithms", algorithms::algorithm_names()},
       {"protocols", choices(kProtocolNames)},

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "print.hpp"
@@ -13,16 +14,27 @@ namespace {
 
 using tools::print;
 
-// The op's family, or all three, with the variants that --variant names.
+// The op's family, or all three, for the memory that --memory names, or both.
+std::vector<Family> all_families(const Flags& flags) {
+  std::vector<Family> families;
+  for (const bool is_on_device : {false, true}) {
+    if (flags.has("--memory") && is_on_device != asks_for_device(flags)) continue;
+    for (const auto& [name, op] :
+         {std::pair("gather", ops::Op::kGather), std::pair("scatter", ops::Op::kScatterElements),
+          std::pair("max_pool", ops::Op::kMaxPool)}) {
+      const auto variants = ops::variants_of(op, is_on_device);
+      if (flags.op && variants != ops::variants_of(*flags.op, is_on_device)) continue;
+      families.push_back({name, is_on_device, variants});
+    }
+  }
+  return families;
+}
+
+// With only the variants that --variant names.
 std::vector<Family> chosen_families(const Flags& flags) {
   const std::string_view wanted = flags.get("--variant", "all");
   const std::vector<std::string_view> names = split(wanted == "all" ? "" : wanted, ",");
-  std::vector<Family> families = {{"gather", ops::variants_of(ops::Op::kGather)},
-                                  {"scatter", ops::variants_of(ops::Op::kScatterElements)},
-                                  {"max_pool", ops::variants_of(ops::Op::kMaxPool)}};
-  std::erase_if(families, [&](const Family& family) {
-    return flags.op && family.variants != ops::variants_of(*flags.op);
-  });
+  std::vector<Family> families = all_families(flags);
   std::vector<std::string_view> known;
   for (Family& family : families) {
     for (const ops::VariantInfo* variant : family.variants) known.emplace_back(variant->name);
@@ -50,7 +62,11 @@ void run_explain(const Flags& flags) {
   print(explain(request, flags.has("--json")));
 }
 
-void run_bench(const Flags& flags, Words words) {
+void run_bench(Flags flags, Words words) {
+  if (asks_for_device(flags)) {
+    throw_invalid("--memory is 'cuda', but bench times only host memory; use bench/gpu/run");
+  }
+  flags.values["--memory"] = "host";
   std::vector<Row> rows;
   const auto measure = [&](const Flags& call, const std::string& arguments) {
     for (const Timing& timing : time_request(read_request(call))) {

@@ -21,12 +21,14 @@ std::string list_variants(std::span<const Family> families, bool json) {
   Json list = Json::array();
   std::string text;
   for (const Family& family : families) {
-    text += fmt::format("{}Variants of {}, in the order in which they are tried:\n",
-                        text.empty() ? "" : "\n", family.name);
+    text += fmt::format("{}Variants of {}{}, in the order in which they are tried:\n",
+                        text.empty() ? "" : "\n", family.name,
+                        family.is_on_device ? " on CUDA memory" : "");
     for (const ops::VariantInfo* variant : family.variants) {
       text +=
           fmt::format("  {}: {}\n      {}\n", variant->name, variant->summary, variant->example);
       list.push_back({{"family", family.name},
+                      {"memory", family.is_on_device ? "cuda" : "host"},
                       {"name", variant->name},
                       {"summary", variant->summary},
                       {"example", variant->example}});

@@ -13,6 +13,7 @@ namespace rf::tensor_tool {
 
 struct Family {
   const char* name;
+  bool is_on_device;
   std::vector<const ops::VariantInfo*> variants;
 };
 

@@ -18,6 +18,7 @@ using ops::Op;
 using ops::Shape;
 
 constexpr std::array kDistributionNames = {"uniform", "zipf", "equal", "sorted"};
+constexpr std::array kMemoryNames = {"host", "cuda"};
 
 // The library's messages start with the argument at fault. The first match counts.
 struct Blame {
@@ -178,6 +179,8 @@ ops::Call read_call(const Flags& flags, bool in_place) {
   call.reduction = read_choice(flags, "--reduction", ops::kReductionNames);
   call.out_of_range = read_choice(flags, "--out-of-range", ops::kOutOfRangeNames);
   call.negative_indices = flags.has("--negative-indices");
+  call.relaxed = flags.has("--relaxed");
+  call.is_on_device = asks_for_device(flags);
   if (call.op == Op::kMaxPool) call.window = read_window(flags);
   read_tensors(flags, in_place, call);
   return call;
@@ -200,6 +203,10 @@ std::vector<ops::Plan> make_plans(const ops::Call& call, const ops::Machine& mac
 }
 
 }  // namespace
+
+bool asks_for_device(const Flags& flags) {
+  return read_choice(flags, "--memory", kMemoryNames) == RF_MEMORY_CUDA;
+}
 
 Request read_request(const Flags& flags) {
   constexpr double kDefaultSeconds = 0.2;

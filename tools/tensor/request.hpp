@@ -26,6 +26,8 @@ struct Request {
   std::vector<ops::Plan> plans;
 };
 
+[[nodiscard]] bool asks_for_device(const Flags& flags);
+
 // flags must have an op and --x.
 [[nodiscard]] Request read_request(const Flags& flags);
 
