@@ -13,7 +13,9 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 
 # Later devices compile the intermediate code of the last when they load it.
-set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The GPUs to build the CUDA module for")
+if(NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The GPUs to build the CUDA module for")
+endif()
 enable_language(CUDA)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.5)
   message(STATUS "The CUDA module needs nvcc 12.5, and not ${CMAKE_CUDA_COMPILER_VERSION}")

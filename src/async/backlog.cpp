@@ -161,8 +161,8 @@ bool Backlog::run_ahead() {
       progressed |= last.progress() != before;
     }
     Operation* next = last_entered_->next;
-    if (next == nullptr || next->script || last_entered_->script || entered_ == kMostEntered || !engine_.can_enter_after(last) ||
-        reads_pending_output(*next->task())) {
+    if (next == nullptr || next->script || last_entered_->script || entered_ == kMostEntered ||
+        !engine_.can_enter_after(last) || reads_pending_output(*next->task())) {
       return progressed;
     }
     enter(*next);
@@ -204,8 +204,9 @@ void Backlog::inspect_collectives(Duration interval) {
   }
   if (has_moved) return;
   std::optional<Error> verdict =
-oldest.is_paused ? diagnose_pause(*oldest.script, *judged) :
-      engine::diagnose(board_, engine::stall_of(task, judged->timeout), judged->stalled);
+      oldest.is_paused
+          ? diagnose_pause(*oldest.script, *judged)
+          : engine::diagnose(board_, engine::stall_of(task, judged->timeout), judged->stalled);
   if (verdict && !advance_collectives()) throw *std::move(verdict);
 }
 
@@ -234,7 +235,8 @@ void Backlog::inspect_transfers(Duration interval) {
 }
 
 void Backlog::inspect_paused_transfers(Duration interval) {
-  for (Operation* operation = paused_transfers_.front(); operation != nullptr; operation = operation->next) {
+  for (Operation* operation = paused_transfers_.front(); operation != nullptr;
+       operation = operation->next) {
     if (operation->note_progress(0, interval)) continue;
     std::optional<Error> verdict = diagnose_pause(*operation->script, *operation);
     if (!verdict) continue;
@@ -245,7 +247,8 @@ void Backlog::inspect_paused_transfers(Duration interval) {
 
 std::optional<Error> Backlog::diagnose_pause(const Script& script, const Operation& judged) const {
   const int rank = board_.rank();
-  std::optional<Error> verdict = engine::diagnose(board_, {script.name(), rank, kForever}, judged.stalled);
+  std::optional<Error> verdict =
+      engine::diagnose(board_, {script.name(), rank, kForever}, judged.stalled);
   if (verdict || judged.stalled < judged.timeout) return verdict;
   return Error(RF_ERROR_TIMEOUT,
                fmt::format("{} on rank {} timed out after {:g} s waiting for its CUDA stream",

@@ -20,7 +20,9 @@ class Backlog {
   Backlog(engine::Engine& engine, const engine::Board& board, Operations& finished)
       : engine_(engine), board_(board), finished_(finished) {}
 
-  [[nodiscard]] bool empty() const { return collectives_.empty() && transfers_.empty() && paused_transfers_.empty(); }
+  [[nodiscard]] bool empty() const {
+    return collectives_.empty() && transfers_.empty() && paused_transfers_.empty();
+  }
   [[nodiscard]] bool awaits_device() const {
     return !paused_transfers_.empty() || (!collectives_.empty() && collectives_.front()->is_paused);
   }
@@ -66,7 +68,8 @@ class Backlog {
   void inspect_collectives(Duration interval);
   void inspect_transfers(Duration interval);
   void inspect_paused_transfers(Duration interval);
-  [[nodiscard]] std::optional<Error> diagnose_pause(const Script& script, const Operation& judged) const;
+  [[nodiscard]] std::optional<Error> diagnose_pause(const Script& script,
+                                                    const Operation& judged) const;
 
   engine::Engine& engine_;
   const engine::Board& board_;

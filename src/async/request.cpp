@@ -33,12 +33,13 @@ void Request::finish_setup(const Completion& completion) {
   if (completion.blocks()) return;
   bool has_script = false;
   for (Operation& operation : operations_) {
-    operation.is_urgent = completion.callback != nullptr || operation.script || bytes_of(operation) >= kUrgentBytes;
+    operation.is_urgent =
+        completion.callback != nullptr || operation.script || bytes_of(operation) >= kUrgentBytes;
     if (operation.script) has_script = true;
   }
   for (const auto& queue : queues_) {
-    // A world of one is done at once, unless it waits for a device. But a callback may have to leave
-    // the telling to others.
+    // A world of one is done at once, unless it waits for a device. But a callback may have to
+    // leave the telling to others.
     if (queue->board().size() > 1 || has_script || completion.callback != nullptr) watch(queue);
   }
   if (completion.out_request == nullptr) return;

@@ -71,8 +71,9 @@ ops::Plan make_plan(const Request& request, const rf_tensor_options& options) {
 // Returns false if the call's plan is not to be remembered. Only plans that count no threads are,
 // so the options about threads are no part of the key.
 bool make_key(const Request& request, const rf_tensor_options& options, PlanKey& key) {
-  for (const int word : {static_cast<int>(request.op), request.axis, request.batch_dims,
-                         request.reduction, options.out_of_range, options.negative_indices, options.relaxed, options.memory}) {
+  for (const int word :
+       {static_cast<int>(request.op), request.axis, request.batch_dims, request.reduction,
+        options.out_of_range, options.negative_indices, options.relaxed, options.memory}) {
     key.add(word);
   }
   if (request.window != nullptr) key.add(read_options(request.window, "window"));
@@ -81,9 +82,15 @@ bool make_key(const Request& request, const rf_tensor_options& options, PlanKey&
 }
 
 ops::Buffers buffers_of(const rf_tensor_data& data) {
-  return {static_cast<const std::byte*>(data.x), static_cast<const std::byte*>(data.indices),
-          static_cast<const std::byte*>(data.updates), static_cast<std::byte*>(data.out),
-          static_cast<std::byte*>(data.argmax), data.stream, static_cast<std::byte*>(data.workspace), data.workspace_bytes, data.index_fault};
+  return {static_cast<const std::byte*>(data.x),
+          static_cast<const std::byte*>(data.indices),
+          static_cast<const std::byte*>(data.updates),
+          static_cast<std::byte*>(data.out),
+          static_cast<std::byte*>(data.argmax),
+          data.stream,
+          static_cast<std::byte*>(data.workspace),
+          data.workspace_bytes,
+          data.index_fault};
 }
 
 rf_status run(const char* function, const Request& request, const rf_tensor_options* given) {
@@ -113,7 +120,8 @@ rf_status keep(const char* function, const Request& request, const rf_tensor_opt
   return to_status(function, [&] {
     require(out_plan, "out_plan") = nullptr;
     const rf_tensor_options options = read_tensor_options(given);
-    if (options.stream != nullptr || options.workspace != nullptr || options.index_fault != nullptr) {
+    if (options.stream != nullptr || options.workspace != nullptr ||
+        options.index_fault != nullptr) {
       throw_invalid("a plan takes its stream, workspace and index_fault from each run's data");
     }
     *out_plan = new rf_tensor_plan{make_plan(request, options)};

@@ -161,10 +161,11 @@ void Communicator::enqueue(const TransferCall& call, const CallOptions& options)
   const std::span used(operations.data(), transfers.size());
   if (options.is_on_device) {
     if (can_bypass_queue(options.completion)) check_receive_from_self(transfers);
-    const bool may_wait_for_self = async::Group::open() != nullptr ||
-                                   (used.size() == 2 && room[1].peer == rank());
+    const bool may_wait_for_self =
+        async::Group::open() != nullptr || (used.size() == 2 && room[1].peer == rank());
     for (async::Operation& operation : used) {
-      on_device::script_transfer(device_links(), options.given->stream, may_wait_for_self, operation);
+      on_device::script_transfer(device_links(), options.given->stream, may_wait_for_self,
+                                 operation);
     }
   }
   async::submit(queue_, used, options.completion);

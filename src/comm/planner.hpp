@@ -30,7 +30,8 @@ class Planner {
                                                     Transfers& room) const;
 
   // The parts of those, for the steps of a call that has been checked. The plan lasts as above.
-  [[nodiscard]] const engine::Plan& plan_even(const CollectiveCall& call, size_t user_element_size) {
+  [[nodiscard]] const engine::Plan& plan_even(const CollectiveCall& call,
+                                              size_t user_element_size) {
     return *find_or_make(key_of(call, user_element_size), call).second;
   }
   void choose_chunks(engine::Transfer& transfer) const;

@@ -1,5 +1,5 @@
-// The arithmetic of reductions, as docs/guarantees.md defines it. Each kind says how a stored element
-// becomes a Value, how two Values combine, and how the result is stored again.
+// The arithmetic of reductions, as docs/guarantees.md defines it. Each kind says how a stored
+// element becomes a Value, how two Values combine, and how the result is stored again.
 #pragma once
 
 #include <type_traits>
@@ -32,7 +32,8 @@ struct Plain {
   RF_PORTABLE static Real widen(Real stored) { return stored; }
   RF_PORTABLE static Real narrow(Real value) {
     if constexpr (std::is_floating_point_v<Real>) {
-      constexpr auto kNan = static_cast<BitsOf<Real>>(sizeof(Real) == 4 ? kF32Nan : 0x7FF8000000000000);
+      constexpr auto kNan =
+          static_cast<BitsOf<Real>>(sizeof(Real) == 4 ? kF32Nan : 0x7FF8000000000000);
       if (is_nan(value)) return same_bits<Real>(+kNan);
     }
     return value;
@@ -84,7 +85,8 @@ struct Floats {
 
   RF_PORTABLE static Value start(Stored stored, rf_op op, uint64_t scale) {
     const Value value = Format::widen(stored);
-    return op == RF_PREMUL_SUM ? value * same_bits<Value>(static_cast<BitsOf<Value>>(scale)) : value;
+    return op == RF_PREMUL_SUM ? value * same_bits<Value>(static_cast<BitsOf<Value>>(scale))
+                               : value;
   }
   RF_PORTABLE static Value combine(Value a, Value b, rf_op op) {
     if (op == RF_SUM) return a + b;

@@ -11,7 +11,8 @@ struct FindFault : device::CheckArguments {
   RF_PORTABLE void operator()(const Thread& thread, int /*phase*/) const {
     for (int64_t step = thread.number(); step < walk.count; step += thread.total()) {
       if (position_at(indices, walk.locate(step).index) != kOutside) continue;
-      return atomic_min<unsigned long long>(reinterpret_cast<unsigned long long*>(first_fault), step);
+      return atomic_min<unsigned long long>(reinterpret_cast<unsigned long long*>(first_fault),
+                                            step);
     }
   }
 };

@@ -16,7 +16,8 @@ struct Fold : device::FoldArguments {
          first += thread.total() * Stored::kLanes) {
       const int lanes = Stored::count_at(first, count);
       const Stored result = fold_at(first, lanes).finish(op, input_count);
-      for (int output = 0; output < output_count; ++output) result.write(outputs[output], first, lanes);
+      for (int output = 0; output < output_count; ++output)
+        result.write(outputs[output], first, lanes);
     }
   }
 
@@ -62,7 +63,8 @@ void fold(Stream stream, const device::FoldArguments& arguments) {
   if (joining >= RF_LAND && joining <= RF_LXOR) joining += RF_BAND - RF_LAND;
   const auto run = [&](auto arithmetic) {
     using Kernel = Fold<decltype(arithmetic)>;
-    launch(stream, blocks_for(Kernel::Stored::packs_in(arguments.count)), Kernel{arguments, joining});
+    launch(stream, blocks_for(Kernel::Stored::packs_in(arguments.count)),
+           Kernel{arguments, joining});
   };
   with_arithmetic(arguments.dtype, run);
   with_locations(arguments.dtype, run);

@@ -62,8 +62,8 @@ void gather(Stream stream, const device::GatherArguments& arguments) {
     using Word = decltype(word);
     if (arguments.shared_count != 0) {
       // Each block pays for its copy of the table once.
-      launch(stream, std::min(blocks, resident_blocks() / 2), Gather<Word, int32_t, true>{arguments},
-             arguments.shared_count * sizeof(Word));
+      launch(stream, std::min(blocks, resident_blocks() / 2),
+             Gather<Word, int32_t, true>{arguments}, arguments.shared_count * sizeof(Word));
     } else if (arguments.has_long_offsets) {
       launch(stream, blocks, Gather<Word, int64_t, false>{arguments});
     } else {

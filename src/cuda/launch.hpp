@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "device/runtime.hpp"
 
@@ -63,10 +64,10 @@ void launch(Stream stream, int64_t blocks, const Kernel& kernel, size_t shared_b
   static_assert(sizeof(Kernel) <= 4096, "the arguments of a kernel have a limit");
   if (blocks == 0) return;
   void* arguments[] = {const_cast<Kernel*>(&kernel)};
-  require(cudaLaunchKernel(run_kernel<Kernel>, dim3(static_cast<unsigned>(blocks)),
-                           dim3(kBlockThreads), arguments, shared_bytes,
-                           static_cast<cudaStream_t>(stream)),
-          "launch a kernel");
+  require(
+      cudaLaunchKernel(run_kernel<Kernel>, dim3(static_cast<unsigned>(blocks)), dim3(kBlockThreads),
+                       arguments, shared_bytes, static_cast<cudaStream_t>(stream)),
+      "launch a kernel");
 }
 
 #else
@@ -95,7 +96,21 @@ RF_PORTABLE T load(const void* base, Offset offset) {
 
 template <typename T, typename Offset>
 RF_PORTABLE void store(void* base, Offset offset, const T& value) {
-  *reach(static_cast<T*>(base) + offset) = value;
+  T* const address = reach(static_cast<T*>(base) + offset);
+#ifdef __CUDA_ARCH__
+  // nvcc would store a struct lane by lane.
+  if constexpr (std::is_class_v<T> && alignof(T) == sizeof(T) &&
+                (sizeof(T) == 4 || sizeof(T) == 16)) {
+    using Word = std::conditional_t<sizeof(T) == 4, unsigned, uint4>;
+    Word word;
+    memcpy(&word, &value, sizeof word);
+    __stwb(reinterpret_cast<Word*>(address), word);
+  } else {
+    *address = value;
+  }
+#else
+  *address = value;
+#endif
 }
 
 template <typename To, typename From>

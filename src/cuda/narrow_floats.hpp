@@ -30,7 +30,8 @@ struct NarrowFloat {
     if (code < (1U << FractionBits)) {
       size = same_bits<uint32_t>(same_bits<float>(kRounder + code) - same_bits<float>(+kRounder));
     }
-    if (code > LargestFinite) size = HasInfinity && code == LargestFinite + 1 ? kF32Infinity : kF32Nan;
+    if (code > LargestFinite)
+      size = HasInfinity && code == LargestFinite + 1 ? kF32Infinity : kF32Nan;
     return same_bits<float>(size | (static_cast<uint32_t>(stored) >> kSignBit << 31));
   }
 
@@ -38,7 +39,8 @@ struct NarrowFloat {
     const auto bits = same_bits<uint32_t>(value);
     const uint32_t size = bits & 0x7FFFFFFF;
     if (size > kF32Infinity) return QuietNan;
-    uint32_t code = (size - kRebias + (1U << (kDropped - 1)) - 1 + ((size >> kDropped) & 1)) >> kDropped;
+    uint32_t code =
+        (size - kRebias + (1U << (kDropped - 1)) - 1 + ((size >> kDropped) & 1)) >> kDropped;
     if (size < kRebias + (1U << 23)) {
       code = same_bits<uint32_t>(same_bits<float>(size) + same_bits<float>(+kRounder)) - kRounder;
     }
@@ -75,7 +77,9 @@ struct F16 {
 struct Bf16 {
   using Stored = uint16_t;
 
-  RF_PORTABLE static float widen(uint16_t stored) { return same_bits<float>(uint32_t{stored} << 16); }
+  RF_PORTABLE static float widen(uint16_t stored) {
+    return same_bits<float>(uint32_t{stored} << 16);
+  }
   RF_PORTABLE static uint16_t narrow(float value) {
     const auto bits = same_bits<uint32_t>(value);
     if ((bits & 0x7FFFFFFF) > kF32Infinity) return kF32Nan >> 16;

@@ -32,14 +32,16 @@ struct Pool : device::PoolArguments {
       return static_cast<Word>(~Word());
     }
     const bool is_negative = (bits & static_cast<Key>(ordering.sign)) != 0;
-    return bits ^ static_cast<Key>(is_negative ? ordering.flip_if_negative : ordering.flip_otherwise);
+    return bits ^
+           static_cast<Key>(is_negative ? ordering.flip_if_negative : ordering.flip_otherwise);
   }
   [[nodiscard]] RF_PORTABLE Word bits_of(Key key) const {
     if (ordering.magnitude != 0 && key == static_cast<Word>(~Word())) {
       return static_cast<Word>(ordering.nan);
     }
     const bool is_negative = (key & static_cast<Key>(ordering.sign)) == 0;
-    return static_cast<Word>(key ^ (is_negative ? ordering.flip_if_negative : ordering.flip_otherwise));
+    return static_cast<Word>(key ^
+                             (is_negative ? ordering.flip_if_negative : ordering.flip_otherwise));
   }
 
   RF_PORTABLE static void move_along(const PoolAxis& axis, Offset step, Window& window) {
@@ -122,35 +124,66 @@ struct Pool : device::PoolArguments {
   int64_t window_cells;
 };
 
-// A thread for each window. If Side is not 0 the window is a flat square of it, whose cells are all
-// asked for before the first is used.
-template <typename Word, typename Offset, int Lanes, int Side>
+// A thread for each window.
+template <typename Word, typename Offset, int Lanes>
 struct PoolAlone : Pool<Word, Offset, Lanes> {
   static constexpr int kPhases = 1;
-  using Base = Pool<Word, Offset, Lanes>;
 
   RF_PORTABLE void operator()(const Thread& thread, int /*phase*/) const {
     for (int64_t number = thread.number(); number < this->windows; number += thread.total()) {
       const auto window = this->find_window(static_cast<Offset>(number));
+      typename Pool<Word, Offset, Lanes>::Best best[Lanes];
+      RF_UNROLL
+      for (auto& each : best) each = {0, -1};
+      this->search(window, 0, 1, best);
+      this->write(window, best);
+    }
+  }
+};
+
+// The same for a flat square without dilation. Padding repeats the nearest cell, which changes
+// neither the maximum nor where it first occurs, so no load depends on a branch.
+template <typename Word, int Lanes, int Side, bool HasArgmax>
+struct PoolSquare : Pool<Word, int32_t, Lanes> {
+  static constexpr int kPhases = 1;
+  using Base = Pool<Word, int32_t, Lanes>;
+
+  RF_PORTABLE void operator()(const Thread& thread, int /*phase*/) const {
+    for (int64_t number = thread.number(); number < this->windows; number += thread.total()) {
+      const auto window = this->find_window(static_cast<int32_t>(number));
       typename Base::Best best[Lanes];
       RF_UNROLL
-      for (int lane = 0; lane < Lanes; ++lane) best[lane] = {0, -1};
-      if constexpr (Side == 0) {
-        this->search(window, 0, 1, best);
-      } else {
-        typename Base::Words words[Side * Side] = {};
-        Offset positions[Side * Side];
+      for (int cell = 0; cell < Side * Side; ++cell) {
+        const auto [offset, position] = locate(window, cell / Side, cell % Side);
+        const auto words = Base::Words::read(this->x, offset, window.lanes);
         RF_UNROLL
-        for (int cell = 0; cell < Side * Side; ++cell) {
-          positions[cell] = this->read_cell(window, 0, cell / Side, cell % Side, words[cell]);
-        }
-        RF_UNROLL
-        for (int cell = 0; cell < Side * Side; ++cell) {
-          this->consider(words[cell], positions[cell], best);
+        for (int lane = 0; lane < Lanes; ++lane) {
+          const auto key = this->key_of(words.lanes[lane]);
+          if (cell == 0 || key > best[lane].key) best[lane] = {key, HasArgmax ? position : 0};
         }
       }
       this->write(window, best);
     }
+  }
+
+  struct Cell {
+    int32_t offset;
+    int32_t position;
+  };
+  [[nodiscard]] RF_PORTABLE Cell locate(const typename Base::Window& window, int down,
+                                        int across) const {
+    const int steps[] = {0, down, across};
+    Cell cell{window.x, 0};
+    RF_UNROLL
+    for (int dim = 0; dim < RF_MAX_POOL_DIMS; ++dim) {
+      const auto size = static_cast<int32_t>(this->axes[dim].input);
+      int32_t at = window.starts[dim] + steps[dim];
+      at = at < 0 ? 0 : at;
+      at = at < size ? at : size - 1;
+      cell.offset += at * static_cast<int32_t>(this->axes[dim].x_stride);
+      cell.position = cell.position * size + at;
+    }
+    return cell;
   }
 };
 
@@ -163,7 +196,8 @@ struct PoolTogether : Pool<Word, Offset, 1> {
   RF_PORTABLE void operator()(const Thread& thread, int phase) const {
     const int sharers = this->splits;
     const int per_block = kBlockThreads / sharers;
-    const int own_window = this->has_channels_last ? thread.lane % per_block : thread.lane / sharers;
+    const int own_window =
+        this->has_channels_last ? thread.lane % per_block : thread.lane / sharers;
     const int own_split = this->has_channels_last ? thread.lane / per_block : thread.lane % sharers;
     const int64_t number = first_window + thread.block * per_block + own_window;
     if (number >= this->windows || (phase == 1 && own_split != 0)) return;
@@ -177,7 +211,8 @@ struct PoolTogether : Pool<Word, Offset, 1> {
     }
     for (int split = 0; split < sharers; ++split) {
       const Best other = shared[split * (this->has_channels_last ? per_block : 1)];
-      const bool wins = other.key == best.key ? other.position < best.position : other.key > best.key;
+      const bool wins =
+          other.key == best.key ? other.position < best.position : other.key > best.key;
       if (other.position >= 0 && (best.position < 0 || wins)) best = other;
     }
     this->write(window, &best);
@@ -209,25 +244,34 @@ void pool_together(Stream stream, const device::PoolArguments& arguments) {
   }
 }
 
+template <int Side, typename Word, int Lanes>
+void pool_squares(Stream stream, int64_t blocks, const Pool<Word, int32_t, Lanes>& all) {
+  if (all.argmax != nullptr)
+    return launch(stream, blocks, PoolSquare<Word, Lanes, Side, true>{all});
+  launch(stream, blocks, PoolSquare<Word, Lanes, Side, false>{all});
+}
+
 template <typename Word, typename Offset, int Lanes>
 void pool_alone(Stream stream, const device::PoolArguments& arguments) {
   const auto all = count_windows<Word, Offset, Lanes>(arguments);
   const int64_t blocks = blocks_for(all.windows);
   // Only common types are worth the time that these take to compile.
   if constexpr (sizeof(Offset) == 4 && (sizeof(Word) == 2 || sizeof(Word) == 4)) {
-    const int64_t side = arguments.axes[2].window.size;
-    const bool is_square = arguments.axes[0].window.size == 1 && arguments.axes[1].window.size == side;
-    if (is_square && side == 2) return launch(stream, blocks, PoolAlone<Word, Offset, Lanes, 2>{all});
-    if (is_square && side == 3) return launch(stream, blocks, PoolAlone<Word, Offset, Lanes, 3>{all});
+    const auto& [depth, height, width] = arguments.axes;
+    const bool is_square = depth.window.size == 1 && height.window.size == width.window.size &&
+                           height.dilation == 1 && width.dilation == 1;
+    if (is_square && width.window.size == 2) return pool_squares<2>(stream, blocks, all);
+    if (is_square && width.window.size == 3) return pool_squares<3>(stream, blocks, all);
   }
-  launch(stream, blocks, PoolAlone<Word, Offset, Lanes, 0>{all});
+  launch(stream, blocks, PoolAlone<Word, Offset, Lanes>{all});
 }
 
 template <typename Word>
 void pool_words(Stream stream, const device::PoolArguments& arguments) {
   const PoolAxis& channels = arguments.channels;
   if (arguments.splits != 0) {
-    (arguments.has_long_offsets ? pool_together<Word, int64_t> : pool_together<Word, int32_t>)(stream, arguments);
+    (arguments.has_long_offsets ? pool_together<Word, int64_t>
+                                : pool_together<Word, int32_t>)(stream, arguments);
   } else if (arguments.has_long_offsets) {
     pool_alone<Word, int64_t, 1>(stream, arguments);
   } else if (channels.x_stride == 1 && channels.out_stride == 1 && arguments.has_channels_last) {

@@ -41,6 +41,9 @@ cudaMemPool_t own_pool() {
   require(cudaMemPoolCreate(&pool, &properties), "make a memory pool");
   uint64_t kept_bytes = uint64_t{256} << 20;
   succeeds(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+  // Or one stream's workspace could make it wait for another stream.
+  int may_wait = 0;
+  succeeds(cudaMemPoolSetAttribute(pool, cudaMemPoolReuseAllowInternalDependencies, &may_wait));
   return pools[device] = pool;
 }
 
@@ -70,12 +73,14 @@ class CudaRuntime final : public device::Runtime {
   }
   [[nodiscard]] int current_device() const override { return device_of_thread(); }
 
-  // The context is restored, and not the device: setting one would make a context on it. The relaxed
-  // mode keeps calls that wait or allocate from ending a capture that is under way elsewhere.
+  // The context is restored, and not the device: setting one would make a context on it. The
+  // relaxed mode keeps calls that wait or allocate from ending a capture that is under way
+  // elsewhere.
   [[nodiscard]] device::Previous enter(int device) const override {
     void* context = nullptr;
     get_context_(&context);
-    if (context == nullptr || device_of_thread() != device) require(cudaSetDevice(device), "use a device");
+    if (context == nullptr || device_of_thread() != device)
+      require(cudaSetDevice(device), "use a device");
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     succeeds(cudaThreadExchangeStreamCaptureMode(&mode));
     return {context, mode};
@@ -125,8 +130,9 @@ class CudaRuntime final : public device::Runtime {
   [[nodiscard]] void* open_shared(const device::SharedName& name) const override {
     void* memory = nullptr;
     const auto handle = same_bits<cudaIpcMemHandle_t>(name);
-    return succeeds(cudaIpcOpenMemHandle(&memory, handle, cudaIpcMemLazyEnablePeerAccess)) ? memory
-                                                                                           : nullptr;
+    return succeeds(cudaIpcOpenMemHandle(&memory, handle, cudaIpcMemLazyEnablePeerAccess))
+               ? memory
+               : nullptr;
   }
 
   [[nodiscard]] Stream make_stream() const override {
@@ -140,7 +146,9 @@ class CudaRuntime final : public device::Runtime {
   void destroy_stream(Stream stream) const noexcept override {
     succeeds(cudaStreamDestroy(as_stream(stream)));
   }
-  void drain(Stream stream) const noexcept override { succeeds(cudaStreamSynchronize(as_stream(stream))); }
+  void drain(Stream stream) const noexcept override {
+    succeeds(cudaStreamSynchronize(as_stream(stream)));
+  }
   bool is_capturing(Stream stream) const override {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     require(cudaStreamIsCapturing(as_stream(stream), &status), "use the stream");
@@ -152,7 +160,9 @@ class CudaRuntime final : public device::Runtime {
     require(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event");
     return event;
   }
-  void destroy_event(Event event) const noexcept override { succeeds(cudaEventDestroy(as_event(event))); }
+  void destroy_event(Event event) const noexcept override {
+    succeeds(cudaEventDestroy(as_event(event)));
+  }
   void record(Stream stream, Event event) const override {
     require(cudaEventRecord(as_event(event), as_stream(stream)), "record an event");
   }
@@ -182,7 +192,8 @@ class CudaRuntime final : public device::Runtime {
   static void* find_in_driver(const char* name) {
     void* function = nullptr;
     constexpr unsigned kVersion = 12000;
-    succeeds(cudaGetDriverEntryPointByVersion(name, &function, kVersion, cudaEnableDefault, nullptr));
+    succeeds(
+        cudaGetDriverEntryPointByVersion(name, &function, kVersion, cudaEnableDefault, nullptr));
     return function;
   }
 

@@ -19,7 +19,8 @@ struct Scatter : device::ScatterArguments {
     return first_fault != nullptr && load<unsigned long long>(first_fault, 0) != device::kNoFault;
   }
   // In units. False if the index is outside.
-  RF_PORTABLE bool find_destination(const At& entry, int64_t index_offset, int64_t& destination) const {
+  RF_PORTABLE bool find_destination(const At& entry, int64_t index_offset,
+                                    int64_t& destination) const {
     const int64_t position = position_at(indices, entry.index + index_offset);
     if (position == kOutside) return false;
     destination = entry.table + axis.locate(position).table;
@@ -70,18 +71,26 @@ struct ApplySorted : Scatter {
     }
   }
 
-  // The next update is on its way while one is added.
   RF_PORTABLE void apply_from(int64_t slot, int64_t key, const At& cell, int64_t first) const {
     const int lanes = Stored::count_at(first, run);
     const int64_t target = (key + lowest) * unit + cell.table + first;
-    Stored next = read_update(slot, cell.data + first, lanes);
+    const auto has_key = [&](int64_t at) {
+      return at < entries.count && read_word(keys, at) == key;
+    };
     Values total = Values::start(Stored::read(out, target, lanes), op);
-    for (bool has_more = true; has_more;) {
-      const Stored update = next;
-      ++slot;
-      has_more = slot < entries.count && read_word(keys, slot) == key;
-      if (has_more) next = read_update(slot, cell.data + first, lanes);
-      total = total.combine(Values::start(update, op), op);
+    // The terms of a long sum travel together, though they are added in order.
+    constexpr int kInFlight = 8;
+    for (; op == RF_SUM && has_key(slot + kInFlight - 1); slot += kInFlight) {
+      Stored batch[kInFlight];
+      RF_UNROLL
+      for (int n = 0; n < kInFlight; ++n)
+        batch[n] = read_update(slot + n, cell.data + first, lanes);
+      RF_UNROLL
+      for (const Stored& update : batch) total = total.combine(Values::start(update, RF_SUM), RF_SUM);
+    }
+    RF_NO_UNROLL
+    for (; has_key(slot); ++slot) {
+      total = total.combine(Values::start(read_update(slot, cell.data + first, lanes), op), op);
     }
     total.finish(op).write(out, target, lanes);
   }
@@ -100,6 +109,7 @@ struct ApplyOwned : Scatter {
     if (is_called_off()) return;
     for (int64_t owner = thread.number(); owner < cells.count; owner += thread.total()) {
       const At cell = cells.locate(owner);
+      RF_NO_UNROLL
       for (int64_t step = 0; step < entries.count; ++step) {
         const At entry = entries.locate(step);
         int64_t target = 0;
@@ -151,8 +161,15 @@ void sort_entries(Stream stream, Scatter& scatter) {
   };
   int key_bits = 1;
   while (scatter.key_count >> key_bits != 0) ++key_bits;
-  Sorting sorting{array(0), array(1), array(2), array(3), scatter.entries.count, key_bits,
-                  scatter.has_long_keys, array(4), room.own_bytes};
+  Sorting sorting{array(0),
+                  array(1),
+                  array(2),
+                  array(3),
+                  scatter.entries.count,
+                  key_bits,
+                  scatter.has_long_keys,
+                  array(4),
+                  room.own_bytes};
   scatter.keys = sorting.keys;
   scatter.numbers = sorting.numbers;
   launch(stream, blocks_for(scatter.entries.count), MakeKeys{scatter});
@@ -165,7 +182,8 @@ void sort_entries(Stream stream, Scatter& scatter) {
 
 void scatter(Stream stream, const device::ScatterArguments& arguments) {
   constexpr rf_op kOps[] = {0, RF_SUM, RF_PROD, RF_MIN, RF_MAX};
-  Scatter all{arguments, kOps[arguments.reduction], {}, Divisor(arguments.cells.count), nullptr, nullptr};
+  Scatter all{arguments, kOps[arguments.reduction], {}, Divisor(arguments.cells.count), nullptr,
+              nullptr};
   if (all.method == ScatterMethod::kAtomic) {
     // clang-format off
     switch (all.dtype) {

@@ -7,13 +7,14 @@ namespace {
 
 template <typename Word>
 void sort_words(cudaStream_t stream, Sorting& sorting) {
-  cub::DoubleBuffer<Word> keys(static_cast<Word*>(sorting.keys), static_cast<Word*>(sorting.spare_keys));
+  cub::DoubleBuffer<Word> keys(static_cast<Word*>(sorting.keys),
+                               static_cast<Word*>(sorting.spare_keys));
   cub::DoubleBuffer<Word> numbers(static_cast<Word*>(sorting.numbers),
                                   static_cast<Word*>(sorting.spare_numbers));
   size_t bytes = 0;
   const auto run = [&](void* room) {
-    return cub::DeviceRadixSort::SortPairs(room, bytes, keys, numbers,
-                                           static_cast<Word>(sorting.count), 0, sorting.key_bits, stream);
+    return cub::DeviceRadixSort::SortPairs(
+        room, bytes, keys, numbers, static_cast<Word>(sorting.count), 0, sorting.key_bits, stream);
   };
   require(run(nullptr), "plan a sort");
   // Plans are made without a device, so they can only estimate what CUB will ask for.
@@ -29,7 +30,8 @@ void sort_words(cudaStream_t stream, Sorting& sorting) {
 }  // namespace
 
 void sort(Stream stream, Sorting& sorting) {
-  (sorting.is_long ? sort_words<uint64_t> : sort_words<uint32_t>)(static_cast<cudaStream_t>(stream), sorting);
+  (sorting.is_long ? sort_words<uint64_t> : sort_words<uint32_t>)(static_cast<cudaStream_t>(stream),
+                                                                  sorting);
 }
 
 }  // namespace rf::cuda

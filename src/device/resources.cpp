@@ -77,7 +77,8 @@ int find_device(std::initializer_list<Buffer> buffers) {
     }
     if (own == kEveryDevice) continue;
     if (first != nullptr && own != owner) {
-      throw_invalid("{} is on device {}, but {} is on device {}", first->name, owner, buffer.name, own);
+      throw_invalid("{} is on device {}, but {} is on device {}", first->name, owner, buffer.name,
+                    own);
     }
     first = &buffer;
     owner = own;

@@ -53,7 +53,8 @@ class Marker {
   Event event_;
 };
 
-// A stream of the library's. Its work never waits for anything, so draining it always ends.
+// A stream of the library's. Its work waits for no event, so draining it needs only a share of the
+// device.
 class OwnStream {
  public:
   // The thread is visiting that device.

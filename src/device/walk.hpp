@@ -26,7 +26,8 @@ struct Divisor {
     const auto given = static_cast<uint32_t>(number);
     const auto high = static_cast<uint32_t>((uint64_t{given} * multiplier) >> 32);
     number = static_cast<int32_t>((high + given) >> shift);
-    return static_cast<int32_t>(given - static_cast<uint32_t>(number) * static_cast<uint32_t>(size));
+    return static_cast<int32_t>(given -
+                                static_cast<uint32_t>(number) * static_cast<uint32_t>(size));
   }
   RF_PORTABLE int64_t take(int64_t& number) const {
     const int64_t given = number;
@@ -36,9 +37,11 @@ struct Divisor {
       number = low;
       return remainder;
     }
-    number = given / size;
+    number = divide(given, size);
     return given - number * size;
   }
+
+  RF_RARE static int64_t divide(int64_t number, int64_t divisor) { return number / divisor; }
 
   int64_t size = 1;
   uint32_t multiplier = 1;
@@ -68,6 +71,7 @@ struct Walk {
   template <typename Offset>
   RF_PORTABLE Offsets<Offset> locate(Offset number) const {
     Offsets<Offset> at{0, 0, 0};
+    RF_NO_UNROLL
     for (int level = 0; level < depth; ++level) {
       const Offset step = level + 1 == depth ? number : levels[level].size.take(number);
       at.table += step * static_cast<Offset>(levels[level].strides.table);

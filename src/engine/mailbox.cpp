@@ -297,7 +297,8 @@ Transfer* Mailbox::find_receive(int peer, const Envelope& envelope) const {
   Transfer* receive = peers_[peer].receives.find_if([&](const Transfer& transfer) {
     return transfer.stage == Stage::kPosted && transfer.tag == envelope.tag;
   });
-  if (receive != nullptr) check_agreement(rank_, *receive, envelope.announcement.count, envelope.dtype);
+  if (receive != nullptr)
+    check_agreement(rank_, *receive, envelope.announcement.count, envelope.dtype);
   return receive;
 }
 

@@ -1,5 +1,5 @@
-// A variant is one way to run a family of problems. Each family has one list of them for each kind of
-// memory, which drives the planner, the tests and the benchmarks.
+// A variant is one way to run a family of problems. Each family has one list of them for each kind
+// of memory, which drives the planner, the tests and the benchmarks.
 #pragma once
 
 #include <memory>

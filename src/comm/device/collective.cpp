@@ -18,7 +18,8 @@ size_t element_bytes_of(const CollectiveCall& call, const engine::Plan& plan) {
 void script_collective(const std::shared_ptr<Links>& links, const CollectiveCall& call,
                        device::Stream stream, async::Operation& operation) {
   if (call.details != nullptr) {
-    throw Error(RF_ERROR_UNSUPPORTED, fmt::format("{} takes only host memory", collective_name(call.collective)));
+    throw Error(RF_ERROR_UNSUPPORTED,
+                fmt::format("{} takes only host memory", collective_name(call.collective)));
   }
   const engine::Task& task = *operation.task();
   const engine::Plan& plan = *task.plan;
@@ -55,12 +56,19 @@ Routine CollectiveScript::perform() {
     co_return;
   }
   // In these two, each byte is read and written by one rank alone.
-  const bool is_sliced = call_.collective == Collective::kAllReduce || call_.collective == Collective::kReduce;
+  const bool is_sliced =
+      call_.collective == Collective::kAllReduce || call_.collective == Collective::kReduce;
   Loan loan;
-  const Card own{site(), task_.input, task_.output, loan.ticket(),
-                 std::bit_cast<uint64_t>(task_.scale), task_.overwrites_input && !is_sliced ? 1U : 0U};
+  const Card own{site(),
+                 task_.input,
+                 task_.output,
+                 loan.ticket(),
+                 std::bit_cast<uint64_t>(task_.scale),
+                 task_.overwrites_input && !is_sliced ? 1U : 0U};
   co_await share(own, cards_);
-  const auto is_near = [&own](const Card& card) { return card.site == own.site && card.needs_staging == 0; };
+  const auto is_near = [&own](const Card& card) {
+    return card.site == own.site && card.needs_staging == 0;
+  };
   if (std::ranges::all_of(cards_, is_near)) {
     co_await run_direct(loan);
     co_return;
@@ -86,7 +94,8 @@ Routine CollectiveScript::run_direct(Loan& loan) {
     }
   }
   borrow_from(0, tickets, [&] {
-    outputs.empty() ? receive(sources, {0, block_bytes_}) : fold_into(outputs, sources, size(), slice);
+    outputs.empty() ? receive(sources, {0, block_bytes_})
+                    : fold_into(outputs, sources, size(), slice);
   });
   co_await completion();
   co_await barrier();
@@ -149,20 +158,23 @@ CollectiveScript::Piece CollectiveScript::slice_of(int owner, size_t bytes) cons
 
 size_t CollectiveScript::piece_bytes(size_t room) const {
   const CollectiveInfo& info = info_of(call_.collective);
-  const bool has_blocks = info.has(CollectiveInfo::kSendsBlocks) || info.has(CollectiveInfo::kReceivesBlocks);
+  const bool has_blocks =
+      info.has(CollectiveInfo::kSendsBlocks) || info.has(CollectiveInfo::kReceivesBlocks);
   const size_t elements = std::bit_floor(room / (has_blocks ? size() : 1) / element_bytes_);
   return std::clamp<size_t>(elements, 1, call_.count) * element_bytes_;
 }
 
 void CollectiveScript::pack(std::byte* room, Piece piece) const {
   for (size_t block = 0; block < send_blocks_; ++block) {
-    copy(room + (block * piece.bytes), task_.input + (block * block_bytes_) + piece.offset, piece.bytes);
+    copy(room + (block * piece.bytes), task_.input + (block * block_bytes_) + piece.offset,
+         piece.bytes);
   }
 }
 
 void CollectiveScript::unpack(const std::byte* room, Piece piece) const {
   for (size_t block = 0; block < recv_blocks_; ++block) {
-    copy(task_.output + (block * block_bytes_) + piece.offset, room + (block * piece.bytes), piece.bytes);
+    copy(task_.output + (block * block_bytes_) + piece.offset, room + (block * piece.bytes),
+         piece.bytes);
   }
 }
 

@@ -1,5 +1,5 @@
-// A collective with even blocks on device memory. Each of its steps carries the call's signature, so
-// the engine finds mismatches and lost ranks as it does on the host.
+// A collective with even blocks on device memory. Each of its steps carries the call's signature,
+// so the engine finds mismatches and lost ranks as it does on the host.
 //
 // m is the bytes of a block, and n the number of ranks. It takes the first route that is open:
 //   direct    ranks of one process on one device work on each other's buffers, in one phase

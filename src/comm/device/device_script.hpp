@@ -19,7 +19,8 @@ struct Place {
 
 class DeviceScript : public async::Script {
  public:
-  DeviceScript(std::shared_ptr<Links> links, Place place) : links_(std::move(links)), place_(place) {}
+  DeviceScript(std::shared_ptr<Links> links, Place place)
+      : links_(std::move(links)), place_(place) {}
 
   void begin() final;
   [[nodiscard]] Next resume(async::Work& work) final;

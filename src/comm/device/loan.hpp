@@ -35,7 +35,8 @@ class Loan {
 };
 
 // Calls launch, which adds work to stream. Or gives the index of a ticket whose loan is over.
-[[nodiscard]] std::optional<size_t> borrow(std::span<const uint64_t> tickets, const SharedStream& stream,
+[[nodiscard]] std::optional<size_t> borrow(std::span<const uint64_t> tickets,
+                                           const SharedStream& stream,
                                            const std::function<void()>& launch);
 
 }  // namespace rf::comm::on_device

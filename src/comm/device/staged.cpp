@@ -38,9 +38,11 @@ Routine CollectiveScript::connect_stages() {
     const Site& far = stages.sites.emplace_back(cards_[peer].site);
     const StageOffer& offer = offers[peer];
     if (far.process == process_id()) {
-      stages.of_rank.push_back(runtime.reach_peer(static_cast<int>(far.device)) ? offer.address : nullptr);
+      stages.of_rank.push_back(runtime.reach_peer(static_cast<int>(far.device)) ? offer.address
+                                                                                : nullptr);
     } else {
-      stages.of_rank.push_back(offer.is_named != 0 ? device::map_block(own_device(), offer.name) : nullptr);
+      stages.of_rank.push_back(offer.is_named != 0 ? device::map_block(own_device(), offer.name)
+                                                   : nullptr);
     }
   }
   const int64_t out_of_reach = std::ranges::count(stages.of_rank, nullptr);
@@ -53,7 +55,8 @@ Routine CollectiveScript::connect_stages() {
 Routine CollectiveScript::run_staged() {
   const size_t bytes = piece_bytes(kRoomBytes);
   const size_t pieces = divide_up(block_bytes_, bytes);
-  const bool has_two_shots = call_.collective == Collective::kAllReduce && size() > 2 && block_bytes_ >= kTwoShotBytes;
+  const bool has_two_shots =
+      call_.collective == Collective::kAllReduce && size() > 2 && block_bytes_ >= kTwoShotBytes;
   const auto room = [this](int owner, size_t index) {
     return links().stages.of_rank[owner] + (index % kRooms * kRoomBytes);
   };
@@ -70,7 +73,8 @@ Routine CollectiveScript::run_staged() {
     for (int turn = 0; turn < size(); ++turn) {
       const int peer = (rank() + turn) % size();
       const Piece slice = slice_of(peer, piece.bytes);
-      copy(task_.output + piece.offset + slice.offset, room(peer, index) + slice.offset, slice.bytes);
+      copy(task_.output + piece.offset + slice.offset, room(peer, index) + slice.offset,
+           slice.bytes);
     }
   };
   for (size_t phase = 0; phase <= pieces + (has_two_shots ? 1 : 0); ++phase) {
@@ -80,6 +84,9 @@ Routine CollectiveScript::run_staged() {
     co_await completion();
     co_await barrier();
   }
+  // Only a rank that has passed the last one proves that it kept its stage until this one had read
+  // it.
+  co_await barrier();
 }
 
 }  // namespace rf::comm::on_device

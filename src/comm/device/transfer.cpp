@@ -1,5 +1,5 @@
-// A send or a receive on device memory. Only its header has the caller's tag, and so meets the other
-// side in order. The rest has negative tags of its own.
+// A send or a receive on device memory. Only its header has the caller's tag, and so meets the
+// other side in order. The rest has negative tags of its own.
 //
 // A short message passes through pinned memory, and so never waits for its receive. A long one is
 // read in place within a process, and between the processes of a host from two rooms in turn.
@@ -28,7 +28,9 @@ class TransferScript final : public DeviceScript {
  public:
   TransferScript(std::shared_ptr<Links> links, Place place, const engine::Transfer& transfer,
                  bool may_wait_for_self)
-      : DeviceScript(std::move(links), place), call_(transfer), may_wait_for_self_(may_wait_for_self) {}
+      : DeviceScript(std::move(links), place),
+        call_(transfer),
+        may_wait_for_self_(may_wait_for_self) {}
 
   [[nodiscard]] const char* name() const override { return call_.name(); }
 
@@ -37,10 +39,15 @@ class TransferScript final : public DeviceScript {
 
   Routine send() {
     constexpr uint32_t kNumbers = 1U << 29;
-    const bool is_near = call_.peer == rank() ? may_wait_for_self_ : !links().board.is_remote(call_.peer);
+    const bool is_near =
+        call_.peer == rank() ? may_wait_for_self_ : !links().board.is_remote(call_.peer);
     Loan loan;
-    header_ = {call_.count, call_.dtype, links().sends++ % kNumbers,
-               is_near && call_.bytes > engine::kEagerBytes ? process_id() : 0, call_.data, loan.ticket()};
+    header_ = {call_.count,
+               call_.dtype,
+               links().sends++ % kNumbers,
+               is_near && call_.bytes > engine::kEagerBytes ? process_id() : 0,
+               call_.data,
+               loan.ticket()};
     co_await exchange_header();
     co_await arrival();
     Way way = Way::kThroughHost;
@@ -72,7 +79,8 @@ class TransferScript final : public DeviceScript {
       co_return;
     }
     co_await hear();
-    borrow_from(call_.peer, {&header_.ticket, 1}, [this] { copy(call_.data, header_.data, call_.bytes); });
+    borrow_from(call_.peer, {&header_.ticket, 1},
+                [this] { copy(call_.data, header_.data, call_.bytes); });
     co_await completion();
     co_await tell();
     co_await hear();
@@ -152,7 +160,8 @@ class TransferScript final : public DeviceScript {
     return -static_cast<int>(2 * header_.number) - (is_sender ? 1 : 2);
   }
   [[nodiscard]] Pause message(bool sending, int tag, rf_dtype dtype, void* data, size_t bytes) {
-    engine::Transfer transfer{sending, call_.peer, tag, dtype, bytes, static_cast<std::byte*>(data), bytes};
+    engine::Transfer transfer{sending, call_.peer, tag, dtype, bytes, static_cast<std::byte*>(data),
+                              bytes};
     links().planner.choose_chunks(transfer);
     return step(transfer);
   }
@@ -164,7 +173,9 @@ class TransferScript final : public DeviceScript {
   [[nodiscard]] size_t bytes_of(size_t piece) const {
     return std::min(kPieceBytes, call_.bytes - (piece * kPieceBytes));
   }
-  [[nodiscard]] std::byte* data_of(size_t piece) const { return call_.data + (piece * kPieceBytes); }
+  [[nodiscard]] std::byte* data_of(size_t piece) const {
+    return call_.data + (piece * kPieceBytes);
+  }
   [[nodiscard]] static std::byte* room_of(std::byte* rooms, size_t piece) {
     return rooms + (piece % 2 * kPieceBytes);
   }

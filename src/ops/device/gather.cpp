@@ -16,11 +16,14 @@ Reach reach_in_x(const GatherProblem& problem) {
   return reach;
 }
 
+int64_t largest_offset(const GatherProblem& problem) {
+  return std::max({problem.count, problem.rule.bound, reach_in_x(problem).count(),
+                   reach_of(problem.loops, &Loop::index).count(),
+                   reach_of(problem.loops, &Loop::data).count()});
+}
+
 bool has_short_offsets(const GatherProblem& problem, const Planner& planner) {
-  return planner.offset_bits(std::max({problem.count, problem.rule.bound,
-                                       reach_in_x(problem).count(),
-                                       reach_of(problem.loops, &Loop::index).count(),
-                                       reach_of(problem.loops, &Loop::data).count()})) == 32;
+  return planner.offset_bits(largest_offset(problem)) == 32;
 }
 
 // How many adjacent elements of a row can move as one word, if x and out are aligned for that.
@@ -42,7 +45,8 @@ class Gather final : public DeviceWork {
         most_per_word_(method == Method::kRows || method == Method::kSharedTable
                            ? elements_per_word(problem)
                            : 1),
-        has_long_offsets_(method == Method::kLongElements || !has_short_offsets(problem, planner)),
+        largest_short_(method == Method::kLongElements ? 0
+                                                       : planner.machine().largest_short_offset),
         is_shared_(method == Method::kSharedTable) {
     problem_.loops = in_order_of_data(problem.loops);
   }
@@ -59,7 +63,7 @@ class Gather final : public DeviceWork {
                                     .indices = make_indices(words.rule, buffers.indices),
                                     .axis_stride = words.axis_stride,
                                     .width = static_cast<int>(words.width),
-                                    .has_long_offsets = has_long_offsets_,
+                                    .has_long_offsets = largest_offset(words) > largest_short_,
                                     .shared_count = is_shared_ ? table.count() : 0,
                                     .shared_start = table.lowest,
                                     .x = buffers.x,
@@ -76,13 +80,14 @@ class Gather final : public DeviceWork {
     }
     append_loop(words.loops, {row.size / elements, 1, 0, 1});
     words.width *= elements;
+    words.count /= elements;
     words.axis_stride /= elements;
     return words;
   }
 
   GatherProblem problem_;
   int64_t most_per_word_;
-  bool has_long_offsets_;
+  int64_t largest_short_;
   bool is_shared_;
 };
 
@@ -99,7 +104,8 @@ bool serves_shared_table(const GatherProblem& problem, const Planner& planner) {
 // Rows come from the cache as fast, and several hundred blocks each copy the table first.
 bool suits_shared_table(const GatherProblem& problem, const Planner& /*planner*/) {
   constexpr int64_t kLeastReuse = 1024;
-  return elements_per_word(problem) == 1 && problem.count / kLeastReuse >= reach_in_x(problem).count();
+  return elements_per_word(problem) == 1 &&
+         problem.count / kLeastReuse >= reach_in_x(problem).count();
 }
 
 constexpr auto kGathers = std::to_array<Variant<GatherProblem>>({

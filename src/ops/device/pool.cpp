@@ -35,8 +35,9 @@ device::Ordering ordering_of(rf_dtype dtype) {
 }
 
 device::PoolAxis describe_axis(const PooledAxis& axis) {
-  return {Divisor(axis.output), Divisor(axis.window), axis.input,       axis.step,          axis.dilation,
-          axis.pad_before,      axis.strides.x,       axis.strides.out, axis.strides.argmax};
+  return {Divisor(axis.output), Divisor(axis.window), axis.input,     axis.step,
+          axis.dilation,        axis.pad_before,      axis.strides.x, axis.strides.out,
+          axis.strides.argmax};
 }
 
 PooledAxis unpooled(const PlaneAxis& axis) {
@@ -64,12 +65,14 @@ int64_t largest_offset(const PoolProblem& problem) {
   int64_t inputs = 1;
   int64_t largest = std::max(problem.count, static_cast<int64_t>(window_cells(problem)));
   const auto [depth, height, width] = problem.axes;
-  for (const PooledAxis& axis : {unpooled(problem.batch), unpooled(problem.channels), depth, height, width}) {
+  for (const PooledAxis& axis :
+       {unpooled(problem.batch), unpooled(problem.channels), depth, height, width}) {
     x.add(axis.input, axis.strides.x);
     out.add(axis.output, axis.strides.out);
     argmax.add(axis.output, axis.strides.argmax);
     inputs *= axis.input;
-    largest = std::max(largest, axis.pad_before + (axis.output * axis.step) + (axis.window * axis.dilation));
+    largest = std::max(largest,
+                       axis.pad_before + (axis.output * axis.step) + (axis.window * axis.dilation));
   }
   return std::max({largest, inputs, x.count(), out.count(), argmax.count()});
 }
@@ -116,13 +119,15 @@ bool has_layout(const PoolProblem& problem, const Planner& /*planner*/) {
 // With channels last, threads that work alone already read neighbours, and may merely be too few.
 bool suits_sharing(const PoolProblem& problem, const Planner& /*planner*/) {
   const PooledAxis& row = problem.axes.back();
-  const bool reads_apart = !has_channels_last(problem) && (row.output == 1 || row.step >= kWarp / 4);
+  const bool reads_apart =
+      !has_channels_last(problem) && (row.output == 1 || row.step >= kWarp / 4);
   return window_cells(problem) >= kWarp && (reads_apart || problem.count < kResidentThreads);
 }
 
 std::unique_ptr<Work> plan_shared(const PoolProblem& problem, Planner& planner) {
   const int fewest = has_channels_last(problem) ? 8 : kWarp;
-  const bool wants_more = problem.count < kResidentThreads / fewest && window_cells(problem) >= 32 * fewest;
+  const bool wants_more =
+      problem.count < kResidentThreads / fewest && window_cells(problem) >= 32 * fewest;
   return std::make_unique<Pool>(problem, planner, wants_more ? 8 * fewest : fewest);
 }
 

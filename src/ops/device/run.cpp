@@ -26,8 +26,10 @@ int find_device(const Call& call, const Needs& needs, const Buffers& buffers) {
     return device::Buffer{operand_name(call.op, operand), is_used ? data : nullptr,
                           is_used ? static_cast<size_t>(call[operand].width()) : 1};
   };
-  return device::find_device({tensor(kX, buffers.x), tensor(kIndices, buffers.indices),
-                              tensor(kUpdates, buffers.updates), tensor(kOut, buffers.out),
+  return device::find_device({tensor(kX, buffers.x),
+                              tensor(kIndices, buffers.indices),
+                              tensor(kUpdates, buffers.updates),
+                              tensor(kOut, buffers.out),
                               tensor(kArgmax, buffers.argmax),
                               {"workspace", buffers.workspace, kWorkspaceAlignment},
                               {"index_fault", buffers.index_fault, alignof(rf_index_fault)}});
@@ -43,7 +45,8 @@ void await(const device::Marker& marker) {
     if (!timeout) timeout = read_settings().timeout;
     if (waited >= *timeout) {
       throw Error(RF_ERROR_TIMEOUT, fmt::format("the CUDA stream has not checked the indices after "
-                                                "{:g} s; the call is still in it", to_seconds(*timeout)));
+                                                "{:g} s; the call is still in it",
+                                                to_seconds(*timeout)));
     }
     std::this_thread::sleep_for(device::kPollingNap);
   }
@@ -61,14 +64,16 @@ DeviceRun::DeviceRun(const Call& call, const Needs& needs, const Buffers& buffer
   const device::Runtime& runtime = device::runtime();
   if (checks_indices(call) && buffers.index_fault == nullptr) {
     if (runtime.is_capturing(buffers.stream)) {
-      throw_invalid("the stream is being captured, so the call cannot wait to report a bad index: "
-                    "give an index_fault, or another out_of_range");
+      throw_invalid(
+          "the stream is being captured, so the call cannot wait to report a bad index: "
+          "give an index_fault, or another out_of_range");
     }
     report_ = device::Block(device::kEveryDevice, sizeof(rf_index_fault));
     buffers_.index_fault = new (report_.data()) rf_index_fault();
   }
   if (buffers.workspace == nullptr && needs.scratch_bytes() != 0) {
-    buffers_.workspace = static_cast<std::byte*>(runtime.allocate_on(buffers.stream, needs.scratch_bytes()));
+    buffers_.workspace =
+        static_cast<std::byte*>(runtime.allocate_on(buffers.stream, needs.scratch_bytes()));
     owns_workspace_ = true;
   }
 }
@@ -86,8 +91,9 @@ void DeviceRun::begin_check(const kernels::IndexRule& rule) {
     append_loop(loops, {indices.shape[dim], 0, indices.strides[dim], 0});
   }
   if (report_.data() != nullptr) checked_.emplace(device_);
-  device::runtime().check(buffers_.stream, {make_walk(loops), make_indices(rule, buffers_.indices),
-                                            reinterpret_cast<uint64_t*>(buffers_.workspace), buffers_.index_fault});
+  device::runtime().check(buffers_.stream,
+                          {make_walk(loops), make_indices(rule, buffers_.indices),
+                           reinterpret_cast<uint64_t*>(buffers_.workspace), buffers_.index_fault});
   if (checked_) checked_->set(buffers_.stream);
 }
 
@@ -95,7 +101,8 @@ void DeviceRun::end_check(const kernels::IndexRule& rule) {
   if (!checked_) return;
   await(*checked_);
   checked_.reset();
-  if (buffers_.index_fault->found != 0) throw_out_of_range(call_[kIndices], *buffers_.index_fault, rule);
+  if (buffers_.index_fault->found != 0)
+    throw_out_of_range(call_[kIndices], *buffers_.index_fault, rule);
 }
 
 }  // namespace rf::ops::on_device

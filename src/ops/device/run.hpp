@@ -1,4 +1,5 @@
-// All that surrounds the kernels of one run on a device: its workspace, and the check of its indices.
+// All that surrounds the kernels of one run on a device: its workspace, and the check of its
+// indices.
 #pragma once
 
 #include <optional>

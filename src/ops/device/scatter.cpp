@@ -68,7 +68,8 @@ class Scatter final : public DeviceWork {
     if (method != ScatterMethod::kSorted) return;
     const int64_t count = arguments_.entries.count;
     arguments_.has_long_keys = planner.offset_bits(std::max(arguments_.key_count, count)) == 64;
-    planner.needs.shared_bytes = kCheckBytes + device::SortRoom(count, arguments_.has_long_keys).bytes();
+    planner.needs.shared_bytes =
+        kCheckBytes + device::SortRoom(count, arguments_.has_long_keys).bytes();
   }
 
  private:
@@ -77,7 +78,8 @@ class Scatter final : public DeviceWork {
     arguments.indices.data = buffers.indices;
     arguments.updates = buffers.updates;
     arguments.out = buffers.out;
-    if (arguments.method == ScatterMethod::kSorted) arguments.workspace = buffers.workspace + kCheckBytes;
+    if (arguments.method == ScatterMethod::kSorted)
+      arguments.workspace = buffers.workspace + kCheckBytes;
     if (arguments.indices.out_of_range == RF_INDEX_ERROR) {
       arguments.first_fault = reinterpret_cast<const uint64_t*>(buffers.workspace);
     }
@@ -101,12 +103,14 @@ bool serves_atomic(const ScatterProblem& problem, const Planner& planner) {
   if (!has_updates(problem, planner) || problem.width < 4) return false;
   const TypeClass kind = find_dtype(problem.dtype)->type_class;
   if (kind == TypeClass::kFloat) return problem.may_reorder && problem.reduction == RF_REDUCE_ADD;
-  return is_integer(kind) && problem.reduction != RF_REDUCE_NONE && problem.reduction != RF_REDUCE_MUL;
+  return is_integer(kind) && problem.reduction != RF_REDUCE_NONE &&
+         problem.reduction != RF_REDUCE_MUL;
 }
 
 // An owner would round narrow floats after each update.
 bool serves_owners(const ScatterProblem& problem, const Planner& planner) {
-  const bool is_narrow = find_dtype(problem.dtype)->type_class == TypeClass::kFloat && problem.width < 4;
+  const bool is_narrow =
+      find_dtype(problem.dtype)->type_class == TypeClass::kFloat && problem.width < 4;
   const bool rounds = problem.reduction == RF_REDUCE_ADD || problem.reduction == RF_REDUCE_MUL;
   return has_updates(problem, planner) && !(is_narrow && rounds);
 }
@@ -118,13 +122,16 @@ bool suits_owners(const ScatterProblem& problem, const Planner& /*planner*/) {
   const Split parts = split(problem, ScatterMethod::kOwners);
   const bool shares_indices = reach_of(parts.cells, &Loop::index).count() == 1;
   const int64_t many_owners = shares_indices ? 256 << 10 : 8 << 10;
-  return make_walk(parts.entries).count <= kFewUpdates || make_walk(parts.cells).count >= many_owners;
+  return make_walk(parts.entries).count <= kFewUpdates ||
+         make_walk(parts.cells).count >= many_owners;
 }
 
 constexpr auto kScatters = std::to_array<Variant<ScatterProblem>>({
     {{"cuda_empty", "nothing is updated, and the indices are only checked",
       "scatter_rows --x 1000x0 --indices 65536 --memory cuda"},
-     [](const ScatterProblem& problem, const Planner& planner) { return !has_updates(problem, planner); },
+     [](const ScatterProblem& problem, const Planner& planner) {
+       return !has_updates(problem, planner);
+     },
      nullptr,
      plan_nothing},
     {{"cuda_atomic", "a thread for each update: wide integers, and relaxed sums of f32 and f64",

@@ -18,7 +18,8 @@ device::Indices make_indices(const kernels::IndexRule& rule, const void* data) {
 }
 
 Loops in_order_of_data(Loops loops) {
-  std::ranges::stable_sort(loops, std::greater(), [](const Loop& loop) { return std::abs(loop.data); });
+  std::ranges::stable_sort(loops, std::greater(),
+                           [](const Loop& loop) { return std::abs(loop.data); });
   Loops merged;
   for (const Loop& loop : loops) append_loop(merged, loop);
   return merged;

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "os/library.hpp"
 #include "os/event.hpp"
 #include "os/fork.hpp"
+#include "os/library.hpp"
 
 namespace rf::transport::ucx {
 namespace {

@@ -151,7 +151,8 @@ rf_status Trial::run(rf_call_options options) {
                                                [](std::byte byte) { return byte == std::byte{}; });
   options.struct_size = sizeof options;
   const auto address = [&](std::span<std::byte> buffer) {
-    return buffer.empty() && null_for_empty_ ? nullptr : buffer.data();
+    if (buffer.empty() && null_for_empty_) return static_cast<std::byte*>(nullptr);
+    return relocate ? relocate(buffer.data()) : buffer.data();
   };
   const rf_status status =
       invoke(comm_, call_, address(send_), address(recv_), all_default ? nullptr : &options);

@@ -76,6 +76,9 @@ class Trial {
 
   [[nodiscard]] std::span<const std::byte> output() const { return recv_; }
 
+  // If set, it gives the address that the library gets in place of a buffer's.
+  std::function<std::byte*(std::byte*)> relocate;
+
  private:
   void fill_send();
   [[nodiscard]] std::string find_stray_write() const;

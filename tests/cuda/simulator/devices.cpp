@@ -48,8 +48,9 @@ const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorMemoryAllocation ? "out of memory" : "the simulator refuses that";
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned /*version*/,
-                                             unsigned long long /*flags*/, void* /*status*/) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
+                                             unsigned /*version*/, unsigned long long /*flags*/,
+                                             void* /*status*/) {
   *function = std::string_view(name) == "cuCtxGetCurrent"
                   ? reinterpret_cast<void*>(simulator::get_context)
                   : reinterpret_cast<void*>(simulator::set_context);
@@ -85,6 +86,7 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* lowest, int* highest) {
 
 cudaError_t cudaDeviceEnablePeerAccess(int device, unsigned /*flags*/) {
   if (!simulator::has_peers()) return cudaErrorPeerAccessUnsupported;
-  const bool had_access = simulator::peer_access[simulator::current_device()][device].exchange(true);
+  const bool had_access =
+      simulator::peer_access[simulator::current_device()][device].exchange(true);
   return had_access ? cudaErrorPeerAccessAlreadyEnabled : cudaSuccess;
 }

@@ -21,10 +21,13 @@ void sort_on_host(const Sorting& sorting) {
   const uint64_t mask = (uint64_t{1} << sorting.key_bits) - 1;
   std::vector<int64_t> order(sorting.count);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](int64_t one, int64_t two) { return (keys[one] & mask) < (keys[two] & mask); });
-  std::transform(order.begin(), order.end(), array(sorting.spare_keys), [&](int64_t at) { return keys[at]; });
-  std::transform(order.begin(), order.end(), array(sorting.spare_numbers), [&](int64_t at) { return numbers[at]; });
+  std::stable_sort(order.begin(), order.end(), [&](int64_t one, int64_t two) {
+    return (keys[one] & mask) < (keys[two] & mask);
+  });
+  std::transform(order.begin(), order.end(), array(sorting.spare_keys),
+                 [&](int64_t at) { return keys[at]; });
+  std::transform(order.begin(), order.end(), array(sorting.spare_numbers),
+                 [&](int64_t at) { return numbers[at]; });
 }
 
 }  // namespace
@@ -42,7 +45,8 @@ void simulate_grid(Stream stream, int64_t blocks, int phases, size_t shared_byte
       }
     }
   };
-  const bool fits = shared_bytes <= kMostSharedBytes && blocks >= 0 && blocks <= device::kLargestShort;
+  const bool fits =
+      shared_bytes <= kMostSharedBytes && blocks >= 0 && blocks <= device::kLargestShort;
   require(fits ? simulator::enqueue(static_cast<cudaStream_t>(stream), run) : cudaErrorInvalidValue,
           "launch a kernel");
 }

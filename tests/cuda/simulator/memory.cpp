@@ -67,7 +67,8 @@ cudaError_t map(void** memory, size_t bytes, int device, int file) {
     close(file);
     return cudaErrorMemoryAllocation;
   }
-  const uintptr_t start = reinterpret_cast<uintptr_t>(mapped) | (device == kPinned ? 0 : kDeviceBit);
+  const uintptr_t start =
+      reinterpret_cast<uintptr_t>(mapped) | (device == kPinned ? 0 : kDeviceBit);
   const std::scoped_lock lock(allocations().mutex);
   allocations().by_start[start] = {start, bytes, device, file};
   *memory = reinterpret_cast<void*>(start);
@@ -81,7 +82,8 @@ cudaError_t allocate(void** memory, size_t bytes, int device) {
   const cudaError_t result = ftruncate(file, static_cast<off_t>(bytes)) == 0
                                  ? map(memory, bytes, device, file)
                                  : cudaErrorMemoryAllocation;
-  if (result == cudaSuccess) std::memset(without_bit(*memory), kGarbage, std::min<size_t>(bytes, 1 << 16));
+  if (result == cudaSuccess)
+    std::memset(without_bit(*memory), kGarbage, std::min<size_t>(bytes, 1 << 16));
   return result;
 }
 
@@ -169,7 +171,8 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* facts, const void* memory) {
   const simulator::Allocation found = simulator::find(memory, 1);
-  *facts = {found.device == simulator::kPinned ? cudaMemoryTypeHost : cudaMemoryTypeDevice, found.device};
+  *facts = {found.device == simulator::kPinned ? cudaMemoryTypeHost : cudaMemoryTypeDevice,
+            found.device};
   if (found.bytes == 0) facts->type = cudaMemoryTypeUnregistered;
   return cudaSuccess;
 }
@@ -199,8 +202,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   return simulator::enqueue(stream, [=] {
     const auto one = reinterpret_cast<uintptr_t>(to);
     const auto two = reinterpret_cast<uintptr_t>(from);
-    if (std::max(one, two) - std::min(one, two) < bytes) simulator::fault("a copy overlaps itself", to);
-    if (bytes != 0) std::memcpy(simulator::to_host(to, bytes), simulator::to_host(from, bytes), bytes);
+    if (std::max(one, two) - std::min(one, two) < bytes)
+      simulator::fault("a copy overlaps itself", to);
+    if (bytes != 0)
+      std::memcpy(simulator::to_host(to, bytes), simulator::to_host(from, bytes), bytes);
   });
 }
 
@@ -210,5 +215,6 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind 
 }
 
 cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t stream) {
-  return simulator::enqueue(stream, [=] { std::memset(simulator::to_host(memory, bytes), value, bytes); });
+  return simulator::enqueue(stream,
+                            [=] { std::memset(simulator::to_host(memory, bytes), value, bytes); });
 }

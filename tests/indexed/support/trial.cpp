@@ -61,12 +61,12 @@ class Experiment {
     expected_ = outputs();
   }
 
-  std::string find_failure(const ops::Plan& plan) {
+  std::string find_failure(const ops::Plan& plan, const Runner& runner = {}) {
     for (const Operand output : {kOut, kArgmax}) {
       if (storage_[output]) std::ranges::copy(before_[output], storage_[output]->bytes().begin());
     }
     try {
-      plan.run(buffers_);
+      runner ? runner(plan, buffers_, surroundings()) : plan.run(buffers_);
       if (!indices_are_valid_) return "a bad index was accepted";
     } catch (const Error& error) {
       if (indices_are_valid_ || error.status() != RF_ERROR_OUT_OF_RANGE) return error.what();
@@ -89,6 +89,14 @@ class Experiment {
 
   [[nodiscard]] std::byte* data(Operand operand) const {
     return storage_[operand] ? storage_[operand]->data() : nullptr;
+  }
+
+  [[nodiscard]] Surroundings surroundings() const {
+    Surroundings all;
+    std::ranges::transform(storage_, all.begin(), [](const std::optional<Storage>& storage) {
+      return storage ? storage->bytes() : std::span<std::byte>();
+    });
+    return all;
   }
 
   [[nodiscard]] Snapshot outputs() const {
@@ -141,6 +149,17 @@ std::string find_failure(const Trial& trial) {
                            target.name, threads, describe(trial));
       }
     }
+  }
+  return "";
+}
+
+std::string find_failure(const Trial& trial, const Runner& runner) {
+  Experiment experiment(trial);
+  for (const ops::VariantInfo* variant : ops::variants_serving(trial.call, trial.machine)) {
+    const std::string failure =
+        experiment.find_failure({trial.call, trial.machine, variant->name}, runner);
+    if (!failure.empty())
+      return fmt::format("{}, with {}, for {}", failure, variant->name, describe(trial));
   }
   return "";
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,12 @@ struct Trial {
 // Tries each variant that serves the call, on each instruction set, with one thread and several.
 // Also checks the limit on scratch. Returns "", or a description of the first failure.
 [[nodiscard]] std::string find_failure(const Trial& trial);
+
+// Runs a plan in another way. It is also given all the bytes around each tensor.
+using Surroundings = std::array<std::span<std::byte>, ops::kOperandCount>;
+using Runner = std::function<void(const ops::Plan&, const ops::Buffers&, const Surroundings&)>;
+// Tries each variant that serves the call, once.
+[[nodiscard]] std::string find_failure(const Trial& trial, const Runner& runner);
 
 [[nodiscard]] std::string describe(const Trial& trial);
 
