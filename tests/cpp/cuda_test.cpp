@@ -14,12 +14,12 @@ using testing::ElementsAre;
 
 class CppCuda : public testing::Test {
  protected:
-  CppCuda() {
+  void SetUp() override {
     setenv("RANKFOLD_CUDA_MODULE", CUDA_SIMULATOR, 1);
     check_memory(Memory::kCuda);
     cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, 0);
   }
-  ~CppCuda() override {
+  void TearDown() override {
     cudaStreamDestroy(stream_);
     for (void* memory : allocations_) cudaFree(memory);
   }

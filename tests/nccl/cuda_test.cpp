@@ -25,14 +25,14 @@ Ints read(const int* memory, size_t count) {
 
 class NcclCuda : public testing::Test {
  protected:
-  NcclCuda() {
+  void SetUp() override {
     load_driver();
     for (int rank = 0; rank < kRanks; ++rank) {
       cudaSetDevice(rank);
       cudaStreamCreateWithPriority(&streams_[rank], cudaStreamNonBlocking, 0);
     }
   }
-  ~NcclCuda() override {
+  void TearDown() override {
     for (cudaStream_t stream : streams_) cudaStreamDestroy(stream);
     for (void* memory : on_devices_) cudaFree(memory);
     for (void* memory : pinned_) cudaFreeHost(memory);
