@@ -88,9 +88,11 @@ Array::Array(nb::handle object, const char* name, const Array* like)
     learn_tensor_type();
     if (try_open(object)) return;
   }
-  const nb::object adapted =
-      known.helpers.attr("adapt")(object, name, like == nullptr ? 0 : like->view_.dtype);
+  const nb::object adapted = known.helpers.attr("adapt")(
+      object, name, like == nullptr ? 0 : like->view_.dtype,
+      like != nullptr && like->is_on_device() ? like->device_array() : nb::none());
   source_ = adapted[0];
+  if (!adapted[2].is_none()) device_array_ = adapted[2];
   is_instance(source_, known.ndarray) ? open_numpy(source_) : open_capsule(source_);
   is_read_only_ |= !nb::cast<bool>(adapted[1]);
 }
@@ -99,10 +101,19 @@ Array Array::input(nb::handle object, const char* name, const Array* like) {
   return {object, name, like};
 }
 
-Array Array::indices(nb::handle object) {
+Array Array::indices(nb::handle object, const Array& like) {
+  if (like.is_on_device() && (is_list(object) || PyLong_Check(object.ptr()) != 0)) {
+    return {like.device_array_.attr("convert_indices")(object), "indices", nullptr};
+  }
   Array array(object, "indices", nullptr);
   const rf_dtype dtype = array.view_.dtype;
-  const bool is_other_integer = (dtype >= RF_I8 && dtype <= RF_U16) || dtype == RF_U64;
+  const bool is_narrow = dtype >= RF_I8 && dtype <= RF_U16;
+  if (array.is_on_device()) {
+    if (!is_narrow) return array;
+    const nb::handle own = array.device_array_;
+    return {own.attr("convert")(own.attr("value"), "int32"), "indices", nullptr};
+  }
+  const bool is_other_integer = is_narrow || dtype == RF_U64;
   // NumPy takes an empty list for floats.
   if (!is_other_integer && !(is_list(object) && array.view_.count() == 0)) return array;
   return {known.helpers.attr("widen_indices")(object), "indices", nullptr};
@@ -153,6 +164,7 @@ bool Array::try_open_tensor(nb::handle source) {
     PyErr_Clear();  // The slow way says more.
     return false;
   }
+  if (!dlpack::is_host_memory(tensor.device)) return false;
   read_dlpack(&tensor);
   // Such a tensor's memory does not hold its values.
   const bool is_complex = view_.dtype == RF_COMPLEX64 || view_.dtype == RF_COMPLEX128;
@@ -178,7 +190,9 @@ void Array::open_capsule(nb::handle capsule) {
 
 void Array::read_dlpack(const void* description) {
   const auto& tensor = *static_cast<const dlpack::Tensor*>(description);
-  if (!dlpack::is_host_memory(tensor.device)) {
+  if (device_array_.is_valid() && dlpack::is_cuda_memory(tensor.device)) {
+    device_index_ = tensor.device.device_id;
+  } else if (!dlpack::is_host_memory(tensor.device)) {
     raise_invalid("{} is not in host memory, but on a device of DLPack type {}", name_,
                   tensor.device.device_type);
   }
@@ -206,6 +220,10 @@ void Array::set_ndim(int ndim) {
 
 Array Array::make_result(std::span<const int64_t> shape, rf_dtype dtype) const {
   const nb::object sizes = to_tuple(shape);
+  if (is_on_device()) {
+    // Not as an output, since even a new array of JAX's counts as read-only.
+    return input(known.helpers.attr("empty_on_device")(device_array_, sizes, dtype), "the result");
+  }
   if (!source_.is_valid() && dtype == 0) {
     // NumPy asks for huge pages by itself.
     if (numpy_dtype_.is_valid())
@@ -227,6 +245,15 @@ nb::object Array::deliver() const {
 std::string Array::type_name() const {
   if (view_.dtype != 0) return rf_dtype_name(view_.dtype);
   return nb::str(nb::getattr(object_, known.dtype, nb::str("bytes"))).c_str();
+}
+
+std::string Array::whereabouts() const {
+  return is_on_device() ? fmt::format("on CUDA device {}", device_index_) : "in host memory";
+}
+
+void Array::check_on_host() const {
+  if (!is_on_device()) return;
+  raise_invalid("{} is {}, but this call takes only host memory", name_, whereabouts());
 }
 
 void Array::check_known_type() const {

@@ -1,5 +1,5 @@
 // A Python object whose elements rankfold reads or writes in place. NumPy arrays and PyTorch
-// tensors take no Python code; rankfold._arrays deals with all else.
+// tensors on the host take no Python code; rankfold._arrays deals with all else.
 #pragma once
 
 #include <memory>
@@ -13,11 +13,12 @@ void set_up_arrays();
 
 class Array {
  public:
-  // name is the argument's. Numbers and lists become arrays: of like's type, if there is a like.
+  // name is the argument's. Numbers and lists become arrays: of like's type and on its device, if
+  // there is a like.
   [[nodiscard]] static Array input(nb::handle object, const char* name,
                                    const Array* like = nullptr);
   // Of a type that the indexed kernels take, if its own is an integer type.
-  [[nodiscard]] static Array indices(nb::handle object);
+  [[nodiscard]] static Array indices(nb::handle object, const Array& like);
   [[nodiscard]] static Array output(nb::handle object, const char* name);
 
   // A new array to hold a result for this one's owner. dtype 0 is this one's.
@@ -29,8 +30,16 @@ class Array {
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] std::string type_name() const;
 
+  // The host must not follow the view of such an array.
+  [[nodiscard]] bool is_on_device() const { return device_index_ >= 0; }
+  [[nodiscard]] int device_index() const { return device_index_; }
+  // Its rankfold._devices.DeviceArray.
+  [[nodiscard]] nb::handle device_array() const { return device_array_; }
+  [[nodiscard]] std::string whereabouts() const;
+
   // Each raises an error that names the arrays.
   void check_known_type() const;
+  void check_on_host() const;
   void check_same_type(const Array& other) const;
 
  private:
@@ -50,6 +59,8 @@ class Array {
   View view_;
   const char* name_;
   bool is_read_only_ = false;
+  int device_index_ = -1;
+  nb::object device_array_;
   nb::object object_;
   nb::object source_;       // Keeps the memory, where object_ had to be adapted.
   nb::object numpy_dtype_;  // If the memory is a NumPy array's.

@@ -29,6 +29,14 @@ struct Call {
     int done = 0;
     return rf_request_test(request.get(), &done) != RF_OK || done != 0;
   }
+
+  // The library's threads cannot copy on a device, so whoever finds that the request has ended
+  // does.
+  void empty_staging() {
+    int done = 0;
+    if (!recv.is_staged() || rf_request_test(request.get(), &done) != RF_OK) return;
+    if (done != 0) recv.empty_staging();
+  }
 };
 
 }  // namespace rf::python

@@ -33,6 +33,10 @@ rf_op read_op(Launch& launch, Object op, Object scale) {
   return chosen;
 }
 
+bool are_equal(const std::vector<size_t>& counts) {
+  return std::ranges::adjacent_find(counts, std::not_equal_to()) == counts.end();
+}
+
 // For a result in the shape of x, which only some ranks may get.
 void take_alike(Launch& launch, Object x, Object out, bool receives = true) {
   const Array& input = launch.take_input(x, receives ? out : nb::none());
@@ -70,11 +74,12 @@ nb::object reduce_scatter(Communicator& self, Object x, Object op, Object out, O
                           Object scale, Object timeout, Object async_op) {
   return Launch(self).run_collective({timeout, async_op}, [&](Launch& launch) {
     take_split(launch, x, out, counts, Side::Layout::kEndToEnd);
+    // All ranks have the same counts, and so choose alike.
+    launch.is_uneven = !are_equal(launch.call->send.counts());
     return [&launch, chosen = read_op(launch, op, scale)](rf_comm* comm) {
       const Side& send = launch.call->send;
       const Side& recv = launch.call->recv;
-      // All ranks have the same counts, and so choose alike.
-      if (std::ranges::adjacent_find(send.counts(), std::not_equal_to()) == send.counts().end()) {
+      if (!launch.is_uneven) {
         return rf_reduce_scatter(comm, send.data(), recv.data(), recv.count(), send.dtype(), chosen,
                                  &launch.options);
       }
@@ -87,12 +92,16 @@ nb::object reduce_scatter(Communicator& self, Object x, Object op, Object out, O
 nb::object all_gather(Communicator& self, Object x, Object out, Object counts, Object timeout,
                       Object async_op) {
   return Launch(self).run_collective({timeout, async_op}, [&](Launch& launch) {
-    launch.take_input(x);
+    const Array& input = launch.take_input(x);
     take_joined(launch, out, counts);
+    // Blocks of one length can stay on their device.
+    const std::vector<size_t>& blocks = launch.call->recv.counts();
+    launch.is_uneven = !blocks.empty() && !(input.is_on_device() && are_equal(blocks) &&
+                                            blocks[0] == launch.call->send.count());
     return [&launch](rf_comm* comm) {
       const Side& send = launch.call->send;
       const Side& recv = launch.call->recv;
-      if (recv.counts().empty()) {
+      if (!launch.is_uneven) {
         return rf_all_gather(comm, send.data(), recv.data(), send.count(), send.dtype(),
                              &launch.options);
       }
@@ -136,6 +145,7 @@ nb::object all_to_all(Communicator& self, Object x, Object out, Object send_coun
   return Launch(self).run_collective({timeout, async_op}, [&](Launch& launch) {
     if (is_list(x) || is_list(out) || !send_counts.is_none() || !recv_counts.is_none()) {
       take_uneven_exchange(launch, x, out, send_counts, recv_counts);
+      launch.is_uneven = true;
     } else {
       take_alike(launch, x, out);
       (void)Rows(launch.call->input().array(), self.size());
@@ -171,10 +181,11 @@ nb::object gather(Communicator& self, Object x, Object root, Object out, Object 
     const int target = to_int(root, "root");
     launch.take_input(x);
     if (self.rank() == target) take_joined(launch, out, counts);
-    return [&launch, target, is_even = !is_list(out) && counts.is_none()](rf_comm* comm) {
+    launch.is_uneven = is_list(out) || !counts.is_none();
+    return [&launch, target](rf_comm* comm) {
       const Side& send = launch.call->send;
       const Side& recv = launch.call->recv;
-      if (is_even) {
+      if (!launch.is_uneven) {
         return rf_gather(comm, send.data(), recv.data(), send.count(), send.dtype(), target,
                          &launch.options);
       }
@@ -196,10 +207,11 @@ nb::object scatter(Communicator& self, Object x, Object root, Object out, Object
     } else {
       raise_invalid("a rank other than the root needs x or out, for the shape and the type");
     }
-    return [&launch, source, is_even = !is_list(x) && counts.is_none()](rf_comm* comm) {
+    launch.is_uneven = is_list(x) || !counts.is_none();
+    return [&launch, source](rf_comm* comm) {
       const Side& send = launch.call->send;
       const Side& recv = launch.call->recv;
-      if (is_even) {
+      if (!launch.is_uneven) {
         return rf_scatter(comm, send.data(), recv.data(), recv.count(), recv.dtype(), source,
                           &launch.options);
       }
@@ -213,6 +225,7 @@ nb::object permute(Communicator& self, Object x, Object pairs, Object out, Objec
                    Object async_op) {
   return Launch(self).run_collective({timeout, async_op}, [&](Launch& launch) {
     take_alike(launch, x, out);
+    launch.is_uneven = true;
     std::vector<rf_rank_pair> moves;
     for (const nb::object& item : to_items(pairs, "pairs")) {
       const auto [source, target] = to_pair(item, "an entry of pairs");

@@ -12,9 +12,9 @@ std::unordered_set<Communicator*>& open_communicators() {
   return open;
 }
 
-bool has_ended(const std::weak_ptr<const Call>& call) {
-  const std::shared_ptr<const Call> alive = call.lock();
-  return !alive || alive->has_ended();
+bool has_ended(const std::weak_ptr<Call>& call) {
+  const std::shared_ptr<Call> alive = call.lock();
+  return !alive || (alive->has_ended() && !alive->recv.is_staged());
 }
 
 }  // namespace
@@ -100,13 +100,14 @@ void Communicator::await_hidden_dependencies(const Call& collective) {
   if (!has_copy_under_way_ && !collective.send.has_copy() && !collective.recv.has_copy()) return;
   forget_ended_collectives();
   // Other threads change the list during a wait.
-  for (const std::weak_ptr<const Call>& entry : std::deque(under_way_)) {
-    const std::shared_ptr<const Call> earlier = entry.lock();
+  for (const std::weak_ptr<Call>& entry : std::deque(under_way_)) {
+    const std::shared_ptr<Call> earlier = entry.lock();
     if (earlier && (earlier->recv.hides_overlap_with(collective.send) ||
                     earlier->recv.hides_overlap_with(collective.recv))) {
       // The new call reports any failure.
       (void)while_waiting([&] { return rf_request_wait(earlier->request.get()); });
       check(RF_OK);
+      earlier->empty_staging();
     }
   }
 }

@@ -100,7 +100,7 @@ class Communicator {
   std::atomic<std::thread::id> holder_;
   std::deque<std::shared_ptr<Call>> orphans_;
   size_t orphans_to_sweep_ = 0;
-  std::deque<std::weak_ptr<const Call>> under_way_;
+  std::deque<std::weak_ptr<Call>> under_way_;
   bool has_copy_under_way_ = false;
   std::unordered_set<rf_sharded_table*> tables_;
 };

@@ -42,6 +42,12 @@ struct ExchangeApi {
          device.device_type == kPinnedByRocm;
 }
 
+[[nodiscard]] constexpr bool is_cuda_memory(nanobind::dlpack::device device) {
+  constexpr int32_t kCuda = 2;
+  constexpr int32_t kManagedByCuda = 13;
+  return device.device_type == kCuda || device.device_type == kManagedByCuda;
+}
+
 // 0 if rankfold has no such type.
 [[nodiscard]] constexpr rf_dtype to_dtype(nanobind::dlpack::dtype type) {
   struct Match {

@@ -77,6 +77,7 @@ std::vector<Array> read_inputs(const hlo::Program& program, const nb::tuple& giv
     program.check_input_count(given.size());
     for (size_t index = 0; index < given.size(); ++index) {
       const Array& array = arrays.emplace_back(Array::input(given[index], "an input"));
+      array.check_on_host();
       const auto shape = array.view().shape();
       program.check_input(index, fmt::format("input {}", index), numpy_name(array),
                           {shape.begin(), shape.end()});

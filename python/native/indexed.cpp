@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "bindings.hpp"
+#include "placement.hpp"
 #include "tensor.hpp"
 
 namespace rf::python {
@@ -10,9 +11,15 @@ namespace {
 
 using Object = nb::handle;
 
+// The last of the tensors is the one that the call writes.
 template <typename Function, typename... Arguments>
-void run(Function function, Arguments... arguments) {
-  check(without_gil([&] { return function(arguments...); }));
+void run(std::initializer_list<const Tensor*> tensors, rf_tensor_options options, Function function,
+         Arguments... arguments) {
+  Placement placement;
+  for (const Tensor* tensor : tensors) placement.add(tensor->array());
+  placement.apply_to(options);
+  check(without_gil([&] { return function(arguments..., &options); }));
+  placement.hand_back((*std::rbegin(tensors))->array());
 }
 
 std::span<const int64_t> to_span(const rf_shape& shape) {
@@ -23,14 +30,15 @@ nb::object gather(Object x, Object indices, Object axis, Object batch_dims, Obje
                   Object out_of_range, Object negative_indices, Object threads) {
   const rf_tensor_options options = to_tensor_options(out_of_range, negative_indices, threads);
   const Tensor source(Array::input(x, "x"));
-  const Tensor index(Array::indices(indices));
+  const Tensor index(Array::indices(indices, source.array()));
   const int along = to_int(axis, "axis");
   const int batched = to_int(batch_dims, "batch_dims");
   rf_shape shape{};
   if (out.is_none())
     check(rf_tensor_gather_shape(source.get(), index.get(), along, batched, &shape));
   const Tensor result = Tensor::output(out, source, to_span(shape));
-  run(rf_tensor_gather, source.get(), index.get(), along, batched, result.get(), &options);
+  run({&source, &index, &result}, options, rf_tensor_gather, source.get(), index.get(), along,
+      batched, result.get());
   return result.deliver();
 }
 
@@ -38,10 +46,10 @@ nb::object gather_elements(Object x, Object indices, Object axis, Object out, Ob
                            Object negative_indices, Object threads) {
   const rf_tensor_options options = to_tensor_options(out_of_range, negative_indices, threads);
   const Tensor source(Array::input(x, "x"));
-  const Tensor index(Array::indices(indices));
+  const Tensor index(Array::indices(indices, source.array()));
   const Tensor result = Tensor::output(out, source, index.shape());
-  run(rf_tensor_gather_elements, source.get(), index.get(), to_int(axis, "axis"), result.get(),
-      &options);
+  run({&source, &index, &result}, options, rf_tensor_gather_elements, source.get(), index.get(),
+      to_int(axis, "axis"), result.get());
   return result.deliver();
 }
 
@@ -50,11 +58,11 @@ nb::object scatter_elements(Object x, Object indices, Object updates, Object axi
                             Object threads) {
   const rf_tensor_options options = to_tensor_options(out_of_range, negative_indices, threads);
   const Tensor source(Array::input(x, "x"));
-  const Tensor index(Array::indices(indices));
+  const Tensor index(Array::indices(indices, source.array()));
   const Tensor values(Array::input(updates, "updates", &source.array()));
   const Tensor result = Tensor::output(out, source, source.shape());
-  run(rf_tensor_scatter_elements, source.get(), index.get(), values.get(), to_int(axis, "axis"),
-      to_reduction(reduction), result.get(), &options);
+  run({&source, &index, &values, &result}, options, rf_tensor_scatter_elements, source.get(),
+      index.get(), values.get(), to_int(axis, "axis"), to_reduction(reduction), result.get());
   return result.deliver();
 }
 
@@ -63,9 +71,10 @@ nb::object scatter_in_place(Object table, Object indices, Object src, Object red
                             Object out_of_range, Object negative_indices, Object threads) {
   const rf_tensor_options options = to_tensor_options(out_of_range, negative_indices, threads);
   const Tensor target(Array::output(table, "table"));
-  const Tensor index(Array::indices(indices));
+  const Tensor index(Array::indices(indices, target.array()));
   const Tensor values(Array::input(src, "src", &target.array()));
-  run(kFunction, target.get(), index.get(), values.get(), to_reduction(reduction), &options);
+  run({&target, &index, &values}, options, kFunction, target.get(), index.get(), values.get(),
+      to_reduction(reduction));
   return target.deliver();
 }
 
@@ -136,8 +145,8 @@ nb::object max_pool(Object x, Object size, Object strides, Object padding, Objec
   const Tensor result = Tensor::output(out, source, to_span(shape));
   std::optional<Tensor> argmax;
   if (to_bool(return_indices)) argmax.emplace(source.array().make_result(to_span(shape), RF_I64));
-  run(rf_tensor_max_pool, source.get(), &window, result.get(), argmax ? argmax->get() : nullptr,
-      &options);
+  run({&source, &result}, options, rf_tensor_max_pool, source.get(), &window, result.get(),
+      argmax ? argmax->get() : nullptr);
   return argmax ? nb::make_tuple(result.deliver(), argmax->deliver()) : result.deliver();
 }
 

@@ -41,11 +41,24 @@ void Launch::read(Style style) {
   is_async_ = to_bool(style.async_op);
 }
 
+void Launch::place() {
+  Placement placement;
+  call->send.add_to(placement);
+  call->recv.add_to(placement);
+  if (!placement.is_on_device()) return;
+  call->send.stage(is_uneven);
+  call->recv.stage(is_uneven);
+  if (is_uneven) return;
+  placement.apply_to(options);
+  // Without a buffer the library takes the current device, which need not be the stream's.
+  if (call->send.count() == 0 && call->recv.count() == 0) options.stream = nullptr;
+}
+
 void Launch::before_call() {
   comm.release_orphans();
   if (!is_async_) return;
   options.out_request = &request_;
-  if (!call->recv.has_copy()) return;
+  if (!call->recv.has_copy() || call->recv.is_staged()) return;
   options.on_complete_context = &call->recv;
   options.on_complete = [](void* recv, rf_status status) {
     if (status == RF_OK) static_cast<const Side*>(recv)->copy_out();
@@ -55,12 +68,16 @@ void Launch::before_call() {
 nb::object Launch::after_call(rf_status status) {
   if (request_ == nullptr) {
     check(status);
+    call->recv.empty_staging();
     return call->result();
   }
   call->request.reset(request_);
   auto request = std::make_unique<Request>(comm, call);
   check(status);
-  return nb::cast(request.release(), nb::rv_policy::take_ownership);
+  nb::object result = nb::cast(request.release(), nb::rv_policy::take_ownership);
+  // So that out is filled even if nobody asks.
+  if (call->recv.is_staged()) result.attr("add_done_callback")(result.type().attr("done"));
+  return result;
 }
 
 }  // namespace rf::python

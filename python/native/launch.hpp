@@ -29,9 +29,12 @@ class Launch {
   nb::object run_collective(Style style, const Prepare& prepare) {
     const auto make = comm.check_or_refuse([&] {
       read(style);
-      return prepare(*this);
+      auto prepared = prepare(*this);
+      place();
+      return prepared;
     });
     comm.await_hidden_dependencies(*call);
+    comm.check_or_refuse([&] { call->input().fill_staging(); });
     nb::object result = finish(make);
     if (is_async_) comm.note_under_way(call);
     return result;
@@ -39,13 +42,18 @@ class Launch {
   template <typename Prepare>
   nb::object run_transfer(Style style, const Prepare& prepare) {
     read(style);
-    return finish(prepare(*this));
+    const auto make = prepare(*this);
+    place();
+    call->input().fill_staging();
+    return finish(make);
   }
 
   Communicator& comm;
   // On the heap, since a request takes it over.
   std::shared_ptr<Call> call = std::make_shared<Call>();
   rf_call_options options{};
+  // Whether ranks may move different amounts. The library takes such calls only in host memory.
+  bool is_uneven = false;
   union {
     int64_t integer;
     double real;
@@ -53,6 +61,7 @@ class Launch {
 
  private:
   void read(Style style);
+  void place();
   void before_call();
   [[nodiscard]] nb::object after_call(rf_status status);
 

@@ -85,6 +85,7 @@ nb::object Request::wait(nb::handle timeout) {
                             comm_.rank(), seconds));
   }
   has_ended_ = true;
+  call_->empty_staging();
   return result_ = call_->result();
 }
 
@@ -111,7 +112,11 @@ rf_status Request::wait_at_most(double seconds, bool& has_ended) {
   }
 }
 
-bool Request::is_done() { return has_ended_ = has_ended_ || call_->has_ended(); }
+bool Request::is_done() {
+  has_ended_ = has_ended_ || call_->has_ended();
+  if (has_ended_) call_->empty_staging();
+  return has_ended_;
+}
 
 void Request::add_done_callback(nb::handle callback) {
   if (PyCallable_Check(callback.ptr()) == 0) {
@@ -139,7 +144,8 @@ nb::object Request::next_ended() {
   Request* request = without_gil([&inbox = Inbox::get()] { return inbox.take(); });
   if (request == nullptr) return nb::none();
   // The notice comes a moment before the end.
-  while (!request->is_done()) std::this_thread::yield();
+  while (!request->call_->has_ended()) std::this_thread::yield();
+  request->has_ended_ = true;
   const nb::object self = std::move(request->self_);
   const nb::object callbacks = std::move(request->callbacks_);
   return nb::make_tuple(self, callbacks);

@@ -37,6 +37,7 @@ class ShardedTable {
     const auto read = [&] {
       options.sharding = to_choice(sharding, "sharding", kShardings);
       const Array array = Array::input(shard, "shard");
+      array.check_on_host();
       if (array.view().ndim == 0) raise_invalid("shard is a scalar, but it should have rows");
       rows = array.view().rows();
     };
@@ -70,10 +71,11 @@ class ShardedTable {
     const auto read = [&] {
       options = to_tensor_options(out_of_range, negative_indices, threads);
       rows.emplace(Array::input(shard.is_none() ? shard_ : shard, "shard"));
-      index.emplace(Array::indices(indices));
+      index.emplace(Array::indices(indices, rows->array()));
       std::vector<int64_t> shape(index->shape().begin(), index->shape().end());
       std::ranges::copy(rows->array().view().row_shape(), std::back_inserter(shape));
       result.emplace(out.is_none() ? rows->array().make_result(shape) : Array::output(out, "out"));
+      for (const Tensor* each : {&*rows, &*index, &*result}) each->array().check_on_host();
     };
     read_or_tell(comm_, read, [&](rf_comm*) {
       return rf_sharded_gather(table_, nullptr, nullptr, nullptr, nullptr);
@@ -97,8 +99,9 @@ class ShardedTable {
       options.relaxed = to_bool(relaxed) ? 1 : 0;
       chosen = to_reduction(reduction);
       rows.emplace(Array::output(shard.is_none() ? shard_ : shard, "shard"));
-      index.emplace(Array::indices(indices));
+      index.emplace(Array::indices(indices, rows->array()));
       values.emplace(Array::input(src, "src", &rows->array()));
+      for (const Tensor* each : {&*rows, &*index, &*values}) each->array().check_on_host();
     };
     read_or_tell(comm_, read, [&](rf_comm*) {
       return rf_sharded_scatter(table_, nullptr, nullptr, nullptr, chosen, nullptr);

@@ -25,7 +25,7 @@ Side::Side(Array array) {
   const View& view = part.array.view();
   count_ = to_count(view.count());
   data_ = view.data;
-  if (view.is_dense()) return;
+  if (view.is_dense() || part.array.is_on_device()) return;
   copy_ = std::make_unique_for_overwrite<std::byte[]>(view.bytes());
   data_ = part.copy = copy_.get();
 }
@@ -37,6 +37,7 @@ Side::Side(std::vector<Array> blocks, Layout layout) {
   const size_t unit = rf_dtype_size(dtype());
   // Offsets count elements, so blocks must lie a whole number of them apart.
   const auto needs_copy = [&](const View& view) {
+    if (array().is_on_device()) return false;
     if (layout == Layout::kEndToEnd) return copies_all;
     return !view.is_dense() || to_number(view.data) % unit != 0;
   };
@@ -68,6 +69,28 @@ bool Side::hides_overlap_with(const Side& other) const {
       return own.array.view().may_overlap(part.array.view());
     });
   });
+}
+
+void Side::stage(bool on_host) {
+  if (empty() || (!on_host && parts_.size() == 1 && array().view().is_dense())) return;
+  nb::list arrays;
+  for (const Part& part : parts_) arrays.append(part.array.device_array());
+  staging_ =
+      nb::module_::import_("rankfold._staging").attr("Staging")(arrays, array().name(), on_host);
+  data_ = Array::output(staging_.attr("room"), "a copy").view().data;
+  offsets_.clear();
+}
+
+void Side::fill_staging() const {
+  if (is_staged()) staging_.attr("copy_in")();
+}
+
+void Side::empty_staging() {
+  if (!is_staged()) return;
+  // Another thread may get here meanwhile, and be done first.
+  const nb::object staging = staging_;
+  staging.attr("copy_out")();
+  staging_.reset();
 }
 
 rf_dtype Side::dtype() const {

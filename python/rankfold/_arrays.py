@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from rankfold._devices import DeviceArray, find_on_device, is_of, to_capsule
 from rankfold.errors import InvalidArgumentError
 
 _UNKNOWN = 0
 _UNUSABLE = -1
+_LITERALS = (int, float, complex, list, tuple)
 _ALIGNMENT = 64  # At which JAX takes memory over without a copy.
 
 
@@ -72,18 +74,11 @@ def tensor_type() -> type | None:
 
 
 def _is_tensor(value: object) -> bool:
-    return isinstance(value, tensor_type() or ())
+    return is_of(value, "torch", "Tensor")
 
 
 def _is_jax(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("jax"), "Array", ()))
-
-
-def _to_capsule(value: Any) -> object:
-    try:
-        return value.__dlpack__(max_version=(1, 0))
-    except TypeError:
-        return value.__dlpack__()
+    return is_of(value, "jax", "Array")
 
 
 def _adapt(value: Any, dtype_code: int) -> tuple[object, bool]:
@@ -91,28 +86,38 @@ def _adapt(value: Any, dtype_code: int) -> tuple[object, bool]:
         if value.layout != sys.modules["torch"].strided or not value.is_cpu:
             raise ValueError(f"it has the layout {value.layout} and is on {value.device}")
         is_lazy = value.is_conj() or value.is_neg()
-        return _to_capsule(value.detach().resolve_conj().resolve_neg()), not is_lazy
+        return to_capsule(value.detach().resolve_conj().resolve_neg()), not is_lazy
     if _is_jax(value):
         if any(device.platform != "cpu" for device in value.devices()):
             raise ValueError("it is not in host memory")
         return np.asarray(value), False
     if isinstance(value, np.generic):
         return np.asarray(value), False
-    if isinstance(value, int | float | complex | list | tuple):
+    if isinstance(value, _LITERALS):
         return np.asarray(value, _numpy_dtype(dtype_code) if dtype_code else None), False
     if hasattr(value, "__dlpack__"):
-        return _to_capsule(value), True
+        return to_capsule(value), True
     return np.asarray(memoryview(value)), True
 
 
-def adapt(value: object, name: str, dtype_code: int) -> tuple[object, bool]:
-    """Gives a NumPy array or a DLPack capsule, and whether writing that would change value."""
+def adapt(
+    value: object, name: str, dtype_code: int, like: DeviceArray | None
+) -> tuple[object, bool, DeviceArray | None]:
+    """Gives a NumPy array or a DLPack capsule, whether writing that would change value, and what
+    stands for it if it is on a device. Numbers and lists go to the device of like.
+    """
     try:
-        return _adapt(value, dtype_code)
+        if isinstance(value, _LITERALS):
+            array = like and find_on_device(like.convert(value))
+        else:
+            array = find_on_device(value)
+        if array is None:
+            return *_adapt(value, dtype_code), None
+        return array.export(), array.is_writable, array
     except (TypeError, ValueError, OverflowError, BufferError, RuntimeError) as error:
         kind = type(value).__name__
         raise InvalidArgumentError(
-            f"{name} ({kind}) is no dense array on the host: {error}"
+            f"{name} ({kind}) is no dense array on the host or a CUDA device: {error}"
         ) from error
 
 
@@ -136,6 +141,10 @@ def empty(like: Any, shape: tuple[int, ...], dtype: np.dtype[Any] | int) -> Any:
     size = math.prod(shape) * dtype.itemsize
     room = np.empty(size + _ALIGNMENT, np.uint8)
     return np.ndarray(shape, dtype, room, -room.ctypes.data % _ALIGNMENT)
+
+
+def empty_on_device(like: DeviceArray, shape: tuple[int, ...], dtype_code: int) -> Any:
+    return like.empty(shape, _NAMES.get(dtype_code))
 
 
 def as_kind_of(like: Any, result: Any) -> Any:

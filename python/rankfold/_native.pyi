@@ -5,7 +5,7 @@ from typing_extensions import Self, Unpack
 
 from rankfold.errors import Error
 
-# A NumPy, PyTorch or JAX array, or any object with DLPack or the buffer protocol.
+# A NumPy, PyTorch, CuPy or JAX array, or any object with DLPack or the buffer protocol.
 _Array = TypeVar("_Array")
 _Result_co = TypeVar("_Result_co", covariant=True)
 

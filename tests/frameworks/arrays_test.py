@@ -83,7 +83,7 @@ def test_jax_arrays_cross_without_copies_and_are_never_written():
             for result in (comm.all_reduce(x), comm.all_gather(x, async_op=True).wait()):
                 assert isinstance(result, jax.Array) and result.dtype == dtype
                 assert (result == x).all()
-            assert _arrays.adapt(x, "x", 0)[0].ctypes.data == x.unsafe_buffer_pointer()
+            assert _arrays.adapt(x, "x", 0, None)[0].ctypes.data == x.unsafe_buffer_pointer()
             room = _arrays.empty(x, x.shape, np.dtype(dtype))
             assert _arrays.as_kind_of(x, room).unsafe_buffer_pointer() == room.ctypes.data
         assert rankfold.gather(x, jnp.array([-1])).tolist() == [255]

@@ -168,14 +168,13 @@ def test_a_bad_argument_on_one_rank_is_a_mismatch_on_the_others(rank):
 
 @on_ranks(1)
 def test_a_tensor_of_another_device_is_refused(rank):
-    """No GPU is needed to find that torch has no backend for it."""
-    with pytest.raises(RuntimeError, match="cuda"):
-        dist.group.WORLD._get_backend(torch.device("cuda"))
+    with pytest.raises(RuntimeError, match="xpu"):
+        dist.group.WORLD._get_backend(torch.device("xpu"))
     backend = dist.group.WORLD._get_backend(torch.device("cpu"))
     x = torch.ones(2, device="meta")
     with pytest.raises(dist.DistBackendError, match=r"meta|host memory"):
         backend.allreduce([x], dist.AllreduceOptions())
-    with pytest.raises(dist.DistBackendError, match="CPU tensor, not one on meta"):
+    with pytest.raises(dist.DistBackendError, match="CUDA tensor, not one on meta"):
         backend.send([x], 0, 0)
 
 

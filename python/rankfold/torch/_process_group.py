@@ -13,7 +13,7 @@ from rankfold.torch._collectives import Collectives
 from rankfold.torch._group import Group, seconds
 from rankfold.torch._transfers import Transfers
 
-_CPU = torch.device("cpu")
+_DEVICE_TYPES = ("cpu", "cuda")
 _FIELDS = {"root": "rootRank", "op": "reduceOp", "timeout": "timeout"}
 
 
@@ -93,11 +93,11 @@ class ProcessGroup(Collectives, Transfers, dist.ProcessGroup):
 
     @property
     def _device_types(self) -> list[torch.device]:
-        return [_CPU]
+        return [torch.device(kind) for kind in _DEVICE_TYPES]
 
     def _get_backend(self, device: torch.device) -> "ProcessGroup":
-        if torch.device(device).type != "cpu":
-            raise RuntimeError(f"rankfold serves CPU tensors only, not those on {device}")
+        if torch.device(device).type not in _DEVICE_TYPES:
+            raise RuntimeError(f"rankfold serves CPU and CUDA tensors, not those on {device}")
         return self
 
     def monitored_barrier(

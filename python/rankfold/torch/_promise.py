@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections.abc import Iterable
 
 import torch
 
@@ -9,9 +10,11 @@ _FUTURES_HOLD_ERRORS = hasattr(torch._C.Future, "_set_exception")
 
 
 class Promise:
-    def __init__(self) -> None:
+    def __init__(self, tensors: Iterable[torch.Tensor] = ()) -> None:
+        """A future that knows the devices of its tensors orders its callbacks' work on them."""
+        devices = {tensor.device for tensor in tensors if tensor.is_cuda}
         self._claim = threading.Lock()
-        self.future = self._source = torch.futures.Future()
+        self.future = self._source = torch.futures.Future(devices=list(devices))
         if not _FUTURES_HOLD_ERRORS:
             # Before torch 2.16 a future keeps an exception as its value, which C++ takes for a
             # result. Only a callback that raises makes a future that has really failed.

@@ -1,5 +1,6 @@
 """Receives from any rank, which rankfold leaves to its caller."""
 
+import contextlib
 import math
 import os
 import threading
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 
 import rankfold
+from rankfold._devices import on_torch_stream
 from rankfold.torch._pending import Ended, Pending, Task
 
 # About what a task costs. A receive from any rank looks for this long before it starts one.
@@ -62,7 +64,8 @@ class Receiver:
                 source = self._find_source_soon(tag) if source is None else source
                 if source is not None:
                     return self._post(out, source, tag), source
-            held = HeldBack(lambda held: self._post_later(held, earlier, out, source, tag))
+            stream = torch.cuda.current_stream(out.device) if out.is_cuda else None
+            held = HeldBack(lambda held: self._post_later(held, earlier, out, source, tag, stream))
             self._last_held[tag] = held
             return held, source
 
@@ -78,7 +81,9 @@ class Receiver:
         out: torch.Tensor,
         source: int | None,
         tag: int,
+        stream: "torch.cuda.Stream | None",
     ) -> None:
+        """The receive must follow the work of its caller's stream, which is not this thread's."""
         try:
             if earlier is not None:
                 earlier.posting.join()
@@ -89,7 +94,8 @@ class Receiver:
                         raise rankfold.AbortedError("the group was destroyed", [self._comm.rank])
                     held.source = self._find_source(tag) if source is None else source
                     if held.source is not None:
-                        held.request = self._post(out, held.source, tag)
+                        with on_torch_stream(stream) if stream else contextlib.nullcontext():
+                            held.request = self._post(out, held.source, tag)
                         return
                 waited = time.monotonic() - start
                 time.sleep(min(max(waited / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE))

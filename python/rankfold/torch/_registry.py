@@ -30,7 +30,7 @@ hide_from_dynamo(_Adapter, Transfer, Batch)
 
 def register() -> None:
     """Also the entry point through which torch finds the backend."""
-    dist.Backend.register_backend(NAME, _create, extended_api=True, devices=["cpu"])
+    dist.Backend.register_backend(NAME, _create, extended_api=True, devices=["cpu", "cuda"])
 
 
 def communicator(group: "dist.ProcessGroup | None" = None) -> rankfold.Communicator:
@@ -44,15 +44,14 @@ def communicator(group: "dist.ProcessGroup | None" = None) -> rankfold.Communica
             raise ValueError(f'there is no default group: call init_process_group("{NAME}") first')
     if group == dist.GroupMember.NON_GROUP_MEMBER:
         raise ValueError("this rank is not a member of the group")
-    cpu = torch.device("cpu")
-    backend = group._get_backend(cpu) if cpu in group._device_types else None
-    backend = getattr(backend, "wrapped_pg", backend)  # Under TORCH_DISTRIBUTED_DEBUG=DETAIL.
-    if not isinstance(backend, Collectives):
-        raise ValueError(
-            f'the group\'s backend for CPU tensors is not "{NAME}": '
-            f'it was made with "{dist.get_backend(group)}"'
-        )
-    return backend._group.comm
+    for device in group._device_types:
+        backend = group._get_backend(device)
+        backend = getattr(backend, "wrapped_pg", backend)  # Under TORCH_DISTRIBUTED_DEBUG=DETAIL.
+        if isinstance(backend, Collectives):
+            return backend._group.comm
+    raise ValueError(
+        f'the group\'s backend is not "{NAME}": it was made with "{dist.get_backend(group)}"'
+    )
 
 
 def _create(options: Any, _pg_options: object) -> Collectives:

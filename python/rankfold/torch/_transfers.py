@@ -37,9 +37,9 @@ class Transfers(Calls):
         if len(tensors) != 1:
             raise group.bad_argument(f"a send or receive takes one tensor, not {len(tensors)}")
         tensor = tensors[0]
-        if not tensor.is_cpu or tensor.layout is not torch.strided:
+        if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout is not torch.strided:
             raise group.bad_argument(
-                "a send or receive takes a dense CPU tensor, "
+                "a send or receive takes a dense CPU or CUDA tensor, "
                 f"not one on {tensor.device} with layout {tensor.layout}"
             )
         if peer is not None and not 0 <= peer < group.size:

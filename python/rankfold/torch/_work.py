@@ -58,7 +58,7 @@ class Work(dist.Work):
     def get_future(self) -> Any:
         with _making_promises:
             is_first = self._promise is None
-            promise = self._promise = self._promise or Promise()
+            promise = self._promise = self._promise or Promise(self._outputs)
         if rankfold.in_callback():
             self._watch_from_callback()
         elif is_first:
@@ -191,9 +191,16 @@ class Batch(dist.Work):
         return all(work.is_completed() for work in self._works)
 
     def get_future(self) -> Any:
-        return torch.futures.collect_all([work.get_future() for work in self._works]).then(
-            lambda futures: [tensor for future in futures.value() for tensor in future.value()]
-        )
+        outputs = [tensor for work in self._works for tensor in work._outputs]
+        promise = Promise(outputs)  # The future of collect_all knows no devices.
+
+        def settle(_: object) -> None:
+            errors = (error for work in self._works if (error := work.exception()))
+            promise.settle(outputs, next(errors, None))
+
+        futures = [work.get_future() for work in self._works]
+        torch.futures.collect_all(futures).add_done_callback(settle)
+        return promise.future
 
 
 def _status(error: Exception | None) -> int:
