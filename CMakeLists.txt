@@ -14,6 +14,7 @@ project(rankfold VERSION ${version} LANGUAGES C CXX
 option(RANKFOLD_BUILD_TESTS "Build the tests" OFF)
 option(RANKFOLD_BUILD_PYTHON "Build the Python package" OFF)
 option(RANKFOLD_BUILD_BENCHMARKS "Build the comparison with MPI and the kernel benchmarks" OFF)
+option(RANKFOLD_BATCH_TESTS "Compile several sources of the tests as one" OFF)
 option(RANKFOLD_BATCH_SOURCES "Compile several sources as one, for a quicker full build" OFF)
 
 # The same layout on every system, and not lib64 or lib/x86_64-linux-gnu unless asked for.
@@ -38,7 +39,7 @@ if(RANKFOLD_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(examples)
 endif()
-if(RANKFOLD_BATCH_SOURCES)
+if(RANKFOLD_BATCH_SOURCES OR RANKFOLD_BATCH_TESTS)
   include(cmake/Batches.cmake)
 endif()
 include(cmake/Install.cmake)

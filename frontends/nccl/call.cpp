@@ -104,7 +104,7 @@ rf_status Call::start(rf_comm* comm) const {
     if (reduction == RF_PREMUL_SUM) storage.scale = premul.value.data();
     options = &storage;
   }
-  // For pinned and managed memory rankfold takes the current device, which may be another rank's.
+  // A default stream is that of the current device, which may be another rank's.
   std::optional<driver::Visit> visit;
   if (memory == RF_MEMORY_CUDA) {
     storage.memory = memory;

@@ -50,8 +50,6 @@ void Launch::place() {
   call->recv.stage(is_uneven);
   if (is_uneven) return;
   placement.apply_to(options);
-  // Without a buffer the library takes the current device, which need not be the stream's.
-  if (call->send.count() == 0 && call->recv.count() == 0) options.stream = nullptr;
 }
 
 void Launch::before_call() {

@@ -32,7 +32,7 @@ cudaMemPool_t own_pool() {
   static auto& pools = *new std::map<int, cudaMemPool_t>();
   const std::scoped_lock lock(mutex);
   const int device = device_of_thread();
-  if (pools.count(device) != 0) return pools[device];
+  if (pools[device] != nullptr) return pools[device];
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
@@ -57,7 +57,10 @@ class CudaRuntime final : public device::Runtime {
     if (devices == 0) return "there is no device";
     get_context_ = reinterpret_cast<int (*)(void**)>(find_in_driver("cuCtxGetCurrent"));
     set_context_ = reinterpret_cast<int (*)(void*)>(find_in_driver("cuCtxSetCurrent"));
-    if (get_context_ == nullptr || set_context_ == nullptr) return "the driver lacks contexts";
+    get_stream_context_ =
+        reinterpret_cast<int (*)(Stream, void**)>(find_in_driver("cuStreamGetCtx"));
+    if (get_context_ == nullptr || set_context_ == nullptr || get_stream_context_ == nullptr)
+      return "the driver lacks contexts";
     return nullptr;
   }
 
@@ -71,7 +74,23 @@ class CudaRuntime final : public device::Runtime {
     if (!is_known || facts.type == cudaMemoryTypeUnregistered) return device::kNoDevice;
     return facts.type == cudaMemoryTypeDevice ? facts.device : device::kEveryDevice;
   }
-  [[nodiscard]] int current_device() const override { return device_of_thread(); }
+  int device_of(Stream stream) const override {
+    // The lowest handles name the default streams of the current device.
+    constexpr uintptr_t kLastDefault = 2;
+    void* own = nullptr;
+    if (reinterpret_cast<uintptr_t>(stream) <= kLastDefault ||
+        get_stream_context_(stream, &own) != 0) {
+      return device_of_thread();
+    }
+    void* context = nullptr;
+    get_context_(&context);
+    set_context_(own);
+    int device = 0;
+    const cudaError_t result = cudaGetDevice(&device);
+    set_context_(context);
+    require(result, "find the device of a stream");
+    return device;
+  }
 
   // The context is restored, and not the device: setting one would make a context on it. The
   // relaxed mode keeps calls that wait or allocate from ending a capture that is under way
@@ -199,6 +218,7 @@ class CudaRuntime final : public device::Runtime {
 
   int (*get_context_)(void**) = nullptr;
   int (*set_context_)(void*) = nullptr;
+  int (*get_stream_context_)(Stream, void**) = nullptr;
 };
 
 const device::Runtime* start_runtime(device::Raise raise, const char** cause) {

@@ -86,7 +86,8 @@ struct ApplySorted : Scatter {
       for (int n = 0; n < kInFlight; ++n)
         batch[n] = read_update(slot + n, cell.data + first, lanes);
       RF_UNROLL
-      for (const Stored& update : batch) total = total.combine(Values::start(update, RF_SUM), RF_SUM);
+      for (const Stored& update : batch)
+        total = total.combine(Values::start(update, RF_SUM), RF_SUM);
     }
     RF_NO_UNROLL
     for (; has_key(slot); ++slot) {

@@ -59,7 +59,7 @@ std::byte* map_block(int device, const SharedName& name) {
   return static_cast<std::byte*>(mapped);
 }
 
-int find_device(std::initializer_list<Buffer> buffers) {
+int find_device(Stream stream, std::initializer_list<Buffer> buffers) {
   const Runtime& cuda = runtime();
   const Buffer* first = nullptr;
   int owner = kEveryDevice;
@@ -83,7 +83,7 @@ int find_device(std::initializer_list<Buffer> buffers) {
     first = &buffer;
     owner = own;
   }
-  return owner == kEveryDevice ? cuda.current_device() : owner;
+  return owner == kEveryDevice ? cuda.device_of(stream) : owner;
 }
 
 }  // namespace rf::device

@@ -108,7 +108,7 @@ struct Buffer {
   size_t alignment;
 };
 
-// The one that owns those buffers, or else the thread's. Throws for memory that it could not reach.
-[[nodiscard]] int find_device(std::initializer_list<Buffer> buffers);
+// The one that owns those buffers, or else the stream's. Throws for memory that it could not reach.
+[[nodiscard]] int find_device(Stream stream, std::initializer_list<Buffer> buffers);
 
 }  // namespace rf::device

@@ -29,7 +29,7 @@ class Runtime {
  public:
   // These need no device to have been entered.
   [[nodiscard]] virtual int owner_of(const void* memory) const = 0;
-  [[nodiscard]] virtual int current_device() const = 0;
+  [[nodiscard]] virtual int device_of(Stream stream) const = 0;
   [[nodiscard]] virtual Previous enter(int device) const = 0;
   virtual void leave(Previous previous) const noexcept = 0;
 

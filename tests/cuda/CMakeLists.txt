@@ -14,6 +14,7 @@ cuda_objects(cuda_indexed_tests tensor_calls_test.cpp variants_test.cpp)
 cuda_objects(cuda_rank_tests collectives_test.cpp failures_test.cpp send_recv_test.cpp
              support/device_trial.cpp)
 cuda_objects(cuda_process_tests lost_rank_test.cpp)
+cuda_objects(cuda_route_tests routes_test.cpp)
 
 set(indexed cuda_indexed_tests indexed_test_support)
 set(threads cuda_rank_tests api_support api_launch_threads)
@@ -21,11 +22,14 @@ set(processes cuda_rank_tests cuda_process_tests api_support api_launch_processe
 
 foreach(suite indexed threads processes)
   set(label threads)
-  if(suite STREQUAL processes)
+  if(suite STREQUAL "processes")
     set(label processes)
   endif()
   rankfold_test(simulated_${suite}_test LABEL cuda ${label} SOURCES support/module.cpp
                 USES ${${suite}} cuda_support cuda_simulator)
+  if(NOT suite STREQUAL "indexed")
+    target_link_libraries(simulated_${suite}_test PRIVATE cuda_route_tests)
+  endif()
   target_compile_definitions(simulated_${suite}_test PRIVATE MODULE_PATH="$<TARGET_FILE:cuda_simulator>")
 endforeach()
 

@@ -105,6 +105,15 @@ TEST_P(DeviceCollectives, RanksMayChangeTheirDevice) {
   });
 }
 
+TEST_P(DeviceCollectives, WithoutBuffersRunOnTheDeviceOfTheirStream) {
+  run(2, [](Rank& self) {
+    const TestStream stream;
+    use_device(self.rank + 1);
+    const rf_call_options options = on_device(stream.get());
+    expect_ok(rf_barrier(self.comm, &options));
+  });
+}
+
 TEST_P(DeviceFolds, EveryOpOfEveryType) {
   run(3, [](Rank& self) {
     for (rf_dtype dtype = RF_I8; dtype <= kLastDtype; ++dtype) {

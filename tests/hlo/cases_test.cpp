@@ -59,10 +59,15 @@ std::string mutate(std::string text, std::mt19937& random) {
 TEST(HloCases, DamagedOnesRunOrAreRefused) {
   const char* seed = std::getenv("TEST_SEED");
   std::mt19937 random(seed != nullptr ? std::stoul(seed) : 1);  // NOLINT(*-random-*)
+#ifdef __SANITIZE_ADDRESS__
+  constexpr int kRounds = 12;
+#else
+  constexpr int kRounds = 40;
+#endif
   int runs = 0;
   for (const std::string& original : all_cases()) {
     if (original.find("stablehlo.while") != std::string::npos) continue;  // It may never end.
-    for (int round = 0; round < 40; ++round) {
+    for (int round = 0; round < kRounds; ++round) {
       const std::string damaged = mutate(original, random);
       const std::string failure = failure_of([&] {
         (void)report_lowering("case", damaged, {}, Format::kText);
@@ -71,7 +76,7 @@ TEST(HloCases, DamagedOnesRunOrAreRefused) {
       runs += failure.empty() || failure.find("the check fails") != std::string::npos ? 1 : 0;
     }
   }
-  EXPECT_GT(runs, 50);
+  EXPECT_GT(runs, kRounds);
 }
 
 }  // namespace

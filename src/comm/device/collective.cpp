@@ -98,14 +98,15 @@ Routine CollectiveScript::run_direct(Loan& loan) {
                     : fold_into(outputs, sources, size(), slice);
   });
   co_await completion();
-  co_await barrier();
+  co_await barrier("cuda_direct");
   loan.settle();
 }
 
-DeviceScript::Pause CollectiveScript::host_step(const CollectiveCall& call) {
+DeviceScript::Pause CollectiveScript::host_step(const CollectiveCall& call, const char* route) {
   engine::Plan& plan = links().step_plan;
   plan = links().planner.plan_even(call, call.op == RF_USER ? element_bytes_ : 0);
   plan.signature = signature_;
+  if (route != nullptr) plan.algorithm = route;
   return step(engine::Task{.plan = &plan,
                            .input = static_cast<const std::byte*>(call.send),
                            .output = static_cast<std::byte*>(call.recv),

@@ -46,8 +46,11 @@ class CollectiveScript final : public DeviceScript {
   Routine run_staged();
   Routine run_through_host();
 
-  [[nodiscard]] Pause host_step(const CollectiveCall& call);
-  [[nodiscard]] Pause barrier() { return host_step({Collective::kBarrier}); }
+  // A trace shows the route, if there is one, in place of the step's algorithm.
+  [[nodiscard]] Pause host_step(const CollectiveCall& call, const char* route = nullptr);
+  [[nodiscard]] Pause barrier(const char* route = nullptr) {
+    return host_step({Collective::kBarrier}, route);
+  }
   template <typename T>
   [[nodiscard]] Pause share(const T& own, std::vector<T>& all) {
     all.resize(size());

@@ -17,7 +17,7 @@ void refuse_capture(device::Stream stream) {
 }  // namespace
 
 Place::Place(std::initializer_list<device::Buffer> buffers, device::Stream callers_stream)
-    : device(device::find_device(buffers)), stream(callers_stream) {
+    : device(device::find_device(callers_stream, buffers)), stream(callers_stream) {
   const device::Visit visit(device);
   refuse_capture(stream);
 }

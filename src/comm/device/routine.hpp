@@ -9,7 +9,7 @@ namespace rf::comm::on_device {
 
 class [[nodiscard]] Routine {
  public:
-  struct promise_type;
+  struct promise_type;  // NOLINT(readability-identifier-naming)
   using Handle = std::coroutine_handle<promise_type>;
 
   struct ToCaller : std::suspend_always {
@@ -18,7 +18,7 @@ class [[nodiscard]] Routine {
     }
   };
 
-  struct promise_type {  // NOLINT(readability-identifier-naming)
+  struct promise_type {
     Routine get_return_object() { return Routine(Handle::from_promise(*this)); }
     std::suspend_always initial_suspend() noexcept { return {}; }
     ToCaller final_suspend() noexcept { return {}; }

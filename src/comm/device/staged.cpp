@@ -57,6 +57,7 @@ Routine CollectiveScript::run_staged() {
   const size_t pieces = divide_up(block_bytes_, bytes);
   const bool has_two_shots =
       call_.collective == Collective::kAllReduce && size() > 2 && block_bytes_ >= kTwoShotBytes;
+  const char* const route = has_two_shots ? "cuda_two_shot" : "cuda_one_shot";
   const auto room = [this](int owner, size_t index) {
     return links().stages.of_rank[owner] + (index % kRooms * kRoomBytes);
   };
@@ -82,11 +83,11 @@ Routine CollectiveScript::run_staged() {
     if (phase >= 1 && phase <= pieces) read(phase - 1);
     if (phase >= 2 && has_two_shots) collect(phase - 2);
     co_await completion();
-    co_await barrier();
+    co_await barrier(route);
   }
   // Only a rank that has passed the last one proves that it kept its stage until this one had read
   // it.
-  co_await barrier();
+  co_await barrier(route);
 }
 
 }  // namespace rf::comm::on_device

@@ -26,7 +26,8 @@ int find_device(const Call& call, const Needs& needs, const Buffers& buffers) {
     return device::Buffer{operand_name(call.op, operand), is_used ? data : nullptr,
                           is_used ? static_cast<size_t>(call[operand].width()) : 1};
   };
-  return device::find_device({tensor(kX, buffers.x),
+  return device::find_device(buffers.stream,
+                             {tensor(kX, buffers.x),
                               tensor(kIndices, buffers.indices),
                               tensor(kUpdates, buffers.updates),
                               tensor(kOut, buffers.out),

@@ -20,6 +20,11 @@ int get_context(void** out) {
   return 0;
 }
 
+int get_stream_context(void* stream, void** out) {
+  *out = reinterpret_cast<void*>(intptr_t{device_of(static_cast<cudaStream_t>(stream))} + 1);
+  return 0;
+}
+
 int set_context(void* wanted) {
   context = reinterpret_cast<intptr_t>(wanted);
   return 0;
@@ -51,9 +56,12 @@ const char* cudaGetErrorString(cudaError_t error) {
 cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
                                              unsigned /*version*/, unsigned long long /*flags*/,
                                              void* /*status*/) {
-  *function = std::string_view(name) == "cuCtxGetCurrent"
-                  ? reinterpret_cast<void*>(simulator::get_context)
-                  : reinterpret_cast<void*>(simulator::set_context);
+  const std::string_view wanted = name;
+  *function = nullptr;
+  if (wanted == "cuCtxGetCurrent") *function = reinterpret_cast<void*>(simulator::get_context);
+  if (wanted == "cuCtxSetCurrent") *function = reinterpret_cast<void*>(simulator::set_context);
+  if (wanted == "cuStreamGetCtx")
+    *function = reinterpret_cast<void*>(simulator::get_stream_context);
   return cudaSuccess;
 }
 

@@ -19,6 +19,7 @@ inline constexpr int kDevices = 2;
 
 // Throws nothing. It fails for a stream of another device.
 [[nodiscard]] cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
+[[nodiscard]] int device_of(cudaStream_t stream);
 [[nodiscard]] bool is_capturing(cudaStream_t stream);
 
 // Where the host finds those bytes, be they on a device or not.

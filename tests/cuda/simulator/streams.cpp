@@ -79,6 +79,8 @@ cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   return cudaSuccess;
 }
 
+int device_of(cudaStream_t stream) { return resolve(stream).device; }
+
 bool is_capturing(cudaStream_t stream) {
   const std::scoped_lock lock(resolve(stream).mutex);
   return resolve(stream).capture.has_value();

@@ -64,17 +64,16 @@ std::string DeviceTrial::run_and_find_fault() {
 
 void RankTest::SetUp() {
   DeviceTest::SetUp();
-  if (std::get<Route>(GetParam()) == kNoPeerAccess) setenv(kNoPeersVariable, "1", 1);
+  if (route() == kNoPeerAccess) setenv(kNoPeersVariable, "1", 1);
 }
 
 void RankTest::TearDown() { unsetenv(kNoPeersVariable); }
 
 void RankTest::run(int size, const Body& body) {
-  const Route route = std::get<Route>(GetParam());
   run_unconnected_ranks(size, [&](Rank& self) {
-    use_device(route == kOneDevice ? 0 : self.rank);
+    use_device(route() == kOneDevice ? 0 : self.rank);
     rf_comm_options options = with_timeout();
-    if (route == kTwoHosts) {
+    if (route() == kTwoHosts) {
       options.transport = "shm,tcp";
       options.host_label = self.rank % 2 == 0 ? "even" : "odd";
     }

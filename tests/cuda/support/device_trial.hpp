@@ -47,6 +47,7 @@ class RankTest : public DeviceTest,
   void SetUp() override;
   void TearDown() override;
 
+  [[nodiscard]] static Route route() { return std::get<Route>(GetParam()); }
   // Each rank is on its device when the body starts.
   static void run(int size, const Body& body);
 };
