@@ -23,8 +23,9 @@ struct Buffer {
   const void* data;
 };
 
-// From the buffers that this rank uses, so that those it may leave NULL or stale have no say.
-void choose_memory(Call& call, std::span<const Buffer> buffers) {
+// From the buffers that this rank uses, since the other may be NULL or stale. That only settles
+// what pinned memory leaves open, so that ranks that pass the same kinds agree with their root.
+void choose_memory(Call& call, std::span<const Buffer> buffers, const void* unused) {
   const char* ordinary = nullptr;
   const char* on_device = nullptr;
   for (const Buffer& buffer : buffers) {
@@ -41,6 +42,9 @@ void choose_memory(Call& call, std::span<const Buffer> buffers) {
                   " is ordinary host memory");
   }
   if (ordinary != nullptr) return;
+  if (on_device == nullptr && unused != nullptr &&
+      driver::locate(unused).kind == driver::Location::kOrdinary)
+    return;
   // Pinned memory may meet a peer's device memory, and streams write it. But the host can serve it.
   const rf_status status = rf_memory_check(RF_MEMORY_CUDA);
   if (on_device != nullptr) check(status);
@@ -81,7 +85,9 @@ void Call::prepare(const Communicator::Use& use) {
   const bool receives = kind != Kind::kSend && (is_root || !only_root_receives);
   const std::array<Buffer, 2> buffers = {{{"sendbuff", send}, {"recvbuff", recv}}};
   device = use.owner().device();
-  choose_memory(*this, std::span(buffers).subspan(sends ? 0 : 1, sends && receives ? 2 : 1));
+  const void* const unused = sends ? recv : send;
+  choose_memory(*this, std::span(buffers).subspan(sends ? 0 : 1, sends && receives ? 2 : 1),
+                sends && receives ? nullptr : unused);
 }
 
 void Call::read_scalar() {

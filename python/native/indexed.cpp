@@ -18,8 +18,11 @@ void run(std::initializer_list<const Tensor*> tensors, rf_tensor_options options
   Placement placement;
   for (const Tensor* tensor : tensors) placement.add(tensor->array());
   placement.apply_to(options);
-  check(without_gil([&] { return function(arguments..., &options); }));
+  const rf_status status = without_gil([&] { return function(arguments..., &options); });
+  // A bad index is reported while the kernel may still be using the arrays.
+  if (status != RF_ERROR_OUT_OF_RANGE) check(status);
   placement.hand_back((*std::rbegin(tensors))->array());
+  check(status);
 }
 
 std::span<const int64_t> to_span(const rf_shape& shape) {

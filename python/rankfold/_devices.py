@@ -81,6 +81,9 @@ class StreamedArray(DeviceArray):
         """In the order of the stream. A target on the host is complete on return."""
         raise NotImplementedError
 
+    def synchronize(self) -> None:
+        self.stream.synchronize()
+
 
 class TorchArray(StreamedArray):
     def __init__(self, tensor: Any) -> None:
@@ -127,6 +130,11 @@ class CupyArray(StreamedArray):
         with self._framework() as cupy:
             convert = cupy.asnumpy if isinstance(target, np.ndarray) else cupy.asarray
             target[...] = convert(source)
+
+    def synchronize(self) -> None:
+        # CuPy's default stream is that of whichever device is current.
+        with self.value.device:
+            super().synchronize()
 
     @contextlib.contextmanager
     def _framework(self) -> Iterator[Any]:

@@ -38,7 +38,7 @@ class Staging:
                 return
             for value, piece in self._pieces():
                 self._first.copy(piece, value)
-            self._first.stream.synchronize()
+            self._first.synchronize()
             self._is_copied_out = True
 
     def _pieces(self) -> Iterator[tuple[Any, Any]]:

@@ -151,6 +151,15 @@ TEST_F(NcclCuda, PinnedMemoryMeetsDeviceMemoryWhateverDeviceIsCurrent) {
   EXPECT_EQ(*data[0], 3);
 }
 
+TEST_F(NcclCuda, PinnedMemoryIsReducedIntoOrdinaryMemory) {
+  const std::array data = {pinned({1}), pinned({2})};
+  std::array<int, kRanks> sums{};
+  EXPECT_OK(world_.in_group([&](int rank, ncclComm_t comm) {
+    EXPECT_OK(ncclReduce(data[rank], &sums[rank], 1, ncclInt, ncclSum, 0, comm, nullptr));
+  }));
+  EXPECT_EQ(sums[0], 3);
+}
+
 TEST_F(NcclCuda, ADeviceScalarIsReadInStreamOrder) {
   std::array scalars = {on_device(0, {0}), pinned({0})};
   std::array data = {on_device(0, {1}), on_device(1, {2})};
