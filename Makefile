@@ -9,6 +9,8 @@ PEERS_VENV := build/peers
 WHEEL := build/dist/rankfold-*.whl
 FUZZ_SECONDS ?= 60
 FUZZ_SEED ?= 0
+SOAK_CALLS ?= 10000000
+SOAK_FAULTS ?= 1000
 DEMO_SIZES := 8,64,1K,8K,64K,256K,1M,4M,16M,64M
 
 # $(call build_release,TESTS,BENCHMARKS), each ON or OFF. The Python package is built with the tests.
@@ -19,7 +21,7 @@ cmake --preset release --log-level=WARNING \
 cmake --build --preset release -j $(JOBS)
 endef
 
-.PHONY: all demo test conformance fuzz benchmarks bench bench-collectives bench-network \
+.PHONY: all demo test conformance soak fuzz benchmarks bench bench-collectives bench-network \
         bench-indexed bench-torch bench-preload install venv frameworks-venv wheel test-wheel test-frameworks \
         test-jax bench-hlo lint format sanitize asan tsan asan-build tsan-build clean help
 # The goals share build folders and the package manager.
@@ -57,6 +59,11 @@ conformance: venv ## Run the whole API suite over every other transport and mixt
 	  RANKFOLD_TEST_WIRING=$$wiring ctest --preset release -j $(JOBS) \
 	    -L '^api_(threads|processes)_test$$' $(CTEST_ARGS) || exit; \
 	done
+
+soak: venv ## Random programs and faults from SOAK_SEED on, for SOAK_CALLS calls and SOAK_FAULTS faults
+	@scripts/install-packages build test
+	$(call build_release,ON,OFF)
+	SOAK_CALLS=$(SOAK_CALLS) SOAK_FAULTS=$(SOAK_FAULTS) $(BIN)/soak_test
 
 fuzz: ## Fuzz the network's decoders and the readers of StableHLO and .npy, each for FUZZ_SECONDS
 	@scripts/install-packages build clang

@@ -33,8 +33,6 @@ class Board {
   // The ranks of this host are also numbered among themselves, by slots.
   [[nodiscard]] int slot_of(int rank) const { return outlook_ ? outlook_->slot(rank) : rank; }
   [[nodiscard]] int slot() const { return slot_; }
-  [[nodiscard]] int slots() const { return slots_; }
-  [[nodiscard]] RankRecord& record_in(int slot) const { return records_[slot]; }
   [[nodiscard]] std::span<os::Doorbell> doorbells() const {
     return {doorbells_, static_cast<size_t>(slots_)};
   }

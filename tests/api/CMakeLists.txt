@@ -9,7 +9,8 @@ function(api_objects name)
 endfunction()
 
 api_objects(api_support support/call.cpp support/expect.cpp support/layout.cpp support/oracle.cpp
-            support/process_state.cpp support/ranks.cpp support/request.cpp support/trial.cpp)
+            support/process_state.cpp support/ranks.cpp support/request.cpp support/steps.cpp
+            support/trial.cpp)
 target_compile_options(api_support PRIVATE -O1)
 api_objects(api_launch_threads support/launch_threads.cpp)
 api_objects(api_launch_processes support/launch_processes.cpp)
