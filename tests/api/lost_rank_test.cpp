@@ -134,16 +134,36 @@ TEST(LostRank, KillIsReportedInEveryStyleOfCall) {
 }
 
 TEST(LostRank, KillDuringCreationDoesNotLeaveTheOthersWaiting) {
+  // Asleep is not enough: rank 0 may be waiting for its helper thread, with rank 1 still at its
+  // gate.
+  struct Admission {
+    size_t mappings_before;
+    std::atomic<bool> is_granted;
+  };
+  const auto note_admission = [](void* context) {
+    auto& admission = *static_cast<Admission*>(context);
+    if (shared_mappings().size() > admission.mappings_before) admission.is_granted = true;
+    return 0;
+  };
   for (const int victim : {0, 1}) {
+    const Shared<Admission> admission;
     run_unconnected_ranks(3, [&](Rank& self) {
-      self.await_turn();
+      rf_comm_options options = with_timeout();
+      if (self.rank == 1 && !wiring().uses_network()) {
+        admission->mappings_before = shared_mappings().size();
+        options.on_wait = note_admission;
+        options.on_wait_context = &*admission;
+      }
+      if (self.rank == 2 && !wiring().uses_network())
+        self.await([&] { return admission->is_granted.load(); });
+      if (self.rank != 2 || wiring().uses_network()) self.await_turn();
       // Nobody can miss a rank that dies before the rendezvous has heard of it.
       if (self.rank == 2 && wiring().uses_network()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(250));
         self.await_others_blocked();
       }
       if (self.rank == 2) return self.kill(victim);
-      expect_error(self.connect(), RF_ERROR_PEER_LOST, {"rank " + std::to_string(victim)});
+      expect_error(self.connect(options), RF_ERROR_PEER_LOST, {"rank " + std::to_string(victim)});
     });
   }
 }
