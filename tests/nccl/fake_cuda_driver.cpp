@@ -82,8 +82,11 @@ int cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, cudaStream_t stre
   return cudaMemcpyAsync(to, pointer_to(from), bytes, cudaMemcpyDefault, stream);
 }
 
-int cuStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  return cudaStreamIsCapturing(stream, status);
+int cuStreamIsCapturing(cudaStream_t stream, int* out) {
+  cudaStreamCaptureStatus status{};
+  const cudaError_t result = cudaStreamIsCapturing(stream, &status);
+  *out = status;
+  return result;
 }
 
 int cuStreamSynchronize(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
