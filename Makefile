@@ -21,7 +21,7 @@ cmake --preset release --log-level=WARNING \
 cmake --build --preset release -j $(JOBS)
 endef
 
-.PHONY: all demo test conformance soak fuzz benchmarks bench bench-collectives bench-network \
+.PHONY: all demo test test-aarch64 conformance soak fuzz benchmarks bench bench-collectives bench-network \
         bench-indexed bench-torch bench-preload install venv frameworks-venv wheel test-wheel test-frameworks \
         test-jax bench-hlo lint format sanitize asan tsan asan-build tsan-build clean help
 # The goals share build folders and the package manager.
@@ -50,6 +50,10 @@ test-jax: wheel $(if $(FRAMEWORKS_PYTHON),,frameworks-venv) ## Compare StableHLO
 
 test-wheel: wheel ## Test the wheel in a clean environment, and the other ways to install
 	timeout --foreground 600 bash tests/install/wheel_test.sh $(VENV)/bin/python $(WHEEL) build/release
+
+test-aarch64: ## Cross-build the kernels' tests, and run them on NEON under qemu
+	@scripts/install-packages build aarch64
+	scripts/test-aarch64 $(JOBS) $(CTEST_ARGS)
 
 conformance: venv ## Run the whole API suite over every other transport and mixture, or over WIRINGS
 	@scripts/install-packages build test
@@ -144,4 +148,4 @@ clean: ## Remove build/
 	rm -rf build
 
 help: ## List these goals
-	@awk -F ':.*## ' '/^[a-z -]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9 -]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
