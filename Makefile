@@ -23,7 +23,7 @@ endef
 
 .PHONY: all demo test test-aarch64 conformance soak fuzz benchmarks bench bench-collectives bench-network \
         bench-indexed bench-torch bench-preload install venv frameworks-venv wheel test-wheel test-frameworks \
-        test-jax bench-hlo lint format sanitize asan tsan asan-build tsan-build clean help
+        test-jax bench-hlo plot lint format sanitize asan tsan asan-build tsan-build clean help
 # The goals share build folders and the package manager.
 .NOTPARALLEL:
 
@@ -107,6 +107,9 @@ bench-torch: wheel frameworks-venv ## Compare with Gloo through torch.distribute
 bench-hlo: wheel frameworks-venv ## Time StableHLO programs, and compare with XLA; see HLO_ARGS=--help
 	scripts/uv pip install --python $(FRAMEWORKS_VENV)/bin/python --no-deps --reinstall $(WHEEL)
 	$(FRAMEWORKS_VENV)/bin/python bench/compare_hlo.py $(HLO_ARGS)
+
+plot: venv ## Draw the README's picture from the results of bench-collectives
+	$(VENV)/bin/python bench/plot.py build/release/bench/results.json docs/all_reduce.svg
 
 install: all ## Install under PREFIX (default /usr/local)
 	@scripts/install-tree build/release "$(PREFIX)"

@@ -1,8 +1,8 @@
 # One worker program for rankfold and one for each MPI, and a list of them for compare.py.
 include(${PROJECT_SOURCE_DIR}/cmake/FindEachMpi.cmake)
 
-add_library(rankfold_worker_main OBJECT worker/main.cpp)
-target_link_libraries(rankfold_worker_main PUBLIC rankfold_measure)
+add_library(rankfold_worker_main OBJECT worker/limit.cpp worker/main.cpp)
+target_link_libraries(rankfold_worker_main PUBLIC rankfold_kernels rankfold_measure)
 
 add_executable(worker_rankfold worker/with_rankfold.cpp)
 target_link_libraries(worker_rankfold PRIVATE rankfold_worker_main rankfold_measure_backend)

@@ -83,6 +83,7 @@ add_subdirectory(release)
 add_subdirectory(soak)
 if(RANKFOLD_BUILD_PYTHON)
   add_subdirectory(python)
+  add_subdirectory(docs)
 endif()
 
 # `make fuzz` builds these with clang. They are named here only for the linter.

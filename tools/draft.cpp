@@ -27,6 +27,10 @@ std::filesystem::path follow_links(std::filesystem::path path) {
 
 Draft::Draft(const std::string& target, const char* what)
     : target_(follow_links(target)), what_(what) {
+  struct stat old{};
+  if (stat(target_.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
+    throw_invalid("cannot write the {} \"{}\": it is not a regular file", what_, target_);
+  }
   if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT) fail();
   path_ = fmt::format("{}.{}.tmp", target_, getpid());
   file_ = os::Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));

@@ -23,20 +23,10 @@ RANKS = (2, 4, 8)
 SIZES = (8, KIB, 64 * KIB, MIB, 16 * MIB, 64 * MIB)
 
 # Speed-ups over the best peer.
-MEAN_TARGETS = {
-    "all_reduce": 1.7,
-    "reduce_scatter": 1.5,
-    "all_gather": 1.1,
-    "broadcast": 1.1,
-    "all_to_all": 1.1,
-    "barrier": 1.1,
-}
-WORST_CELL_TARGETS = {"all_reduce": 1.0}
-# For every cell of at least that size.
-LARGE_CELL_SIZE = MIB
-LARGE_CELL_TARGETS = {"all_gather": 0.95, "broadcast": 0.95, "all_to_all": 0.95}
+MEAN_TARGETS = {**dict.fromkeys(COLLECTIVES, 1.4), "all_reduce": 2.2}
 SHARED_SIZE = 64 * KIB
-SHARED_TARGET = 3.0
+SHARED_MEAN_TARGET = 4.0
+WORST_CELL_TARGET = 1.0
 # bf16's time over f32's, for the same bytes.
 BF16_TARGET = 1.3
 STARTUP_RANKS = 8
@@ -65,11 +55,16 @@ class Cell:
     def as_shared(self) -> "Cell":
         return replace(self, shared=True)
 
+    def as_limit(self) -> "Cell":
+        """The machine's time for one hand-off or, for a larger size, one copy on every rank."""
+        return Cell("limit", self.ranks, self.size)
+
     def with_variants(self) -> list["Cell"]:
         """This cell, and the forms of it that only rankfold runs."""
         if self.collective != "all_reduce":
-            return [self]
-        return [self, self.as_bf16(), *([self.as_shared()] if self.size >= SHARED_SIZE else [])]
+            return [self, self.as_limit()]
+        shared = [self.as_shared()] if self.size >= SHARED_SIZE else []
+        return [self, self.as_limit(), self.as_bf16(), *shared]
 
 
 def make_cells(collectives: Sequence[str], ranks: int, sizes: Sequence[int]) -> list[Cell]:

@@ -21,9 +21,16 @@ def render(results: Results, markdown: bool) -> str:
 def _sections(results: Results, markdown: bool) -> Iterator[Section]:
     yield Section("Conditions", notes=[f"{k}: {v}" for k, v in results.conditions.items()])
     all_series = list(list_series(results))
+    limits = {
+        cell: time_us
+        for cell, times in results.cells.items()
+        if cell == cell.as_limit() and (time_us := times.median(RANKFOLD))
+    }
+    if limits:
+        yield _tabulate("The machine's limit", {c: format_time(t) for c, t in limits.items()})
     summary = Section("Summary", _overview(all_series), number_columns=range(1, 4))
     for series in all_series:
-        yield _grid(series) if markdown else _listing(series)
+        yield _grid(series, limits) if markdown else _listing(series)
         notes = _check_targets(series, LAYOUTS[results.layout])
         summary.notes += [f"{series.title}: {note}" for note in notes]
     if bf16 := _bf16_section(results):
@@ -74,19 +81,27 @@ def _listing(series: Series) -> Section:
     return section
 
 
-def _grid(series: Series) -> Section:
-    texts = {(cell.size, cell.ranks): _describe(each) for cell, each in series.cells.items()}
+def _grid(series: Series, limits: Mapping[Cell, float]) -> Section:
+    texts = {
+        cell: _describe(each, limits.get(cell.as_limit())) for cell, each in series.cells.items()
+    }
+    return _tabulate(series.title, texts)
+
+
+def _tabulate(title: str, cells: Mapping[Cell, str]) -> Section:
+    texts = {(cell.size, cell.ranks): text for cell, text in cells.items()}
     sizes, rank_counts = (sorted(set(values)) for values in zip(*texts, strict=True))
     rows = [["Size", *(f"{ranks} ranks" for ranks in rank_counts)]]
     for size in sizes:
         rows.append([format_size(size), *(texts.get((size, n), ABSENT) for n in rank_counts)])
-    return Section(series.title, rows, number_columns=range(len(rows[0])))
+    return Section(title, rows, number_columns=range(len(rows[0])))
 
 
-def _describe(speedup: Speedup) -> str:
+def _describe(speedup: Speedup, limit: float | None) -> str:
     times = f"{format_time(speedup.ours)} / {format_time(speedup.theirs)}"
     mark = f" {DOUBT_MARK}" if speedup.is_doubtful else ""
-    return f"{times} = {_format_factor(speedup.ratio)}{mark}"
+    distance = f" ({speedup.ours / limit:.1f})" if speedup.ours and limit else ""
+    return f"{times} = {_format_factor(speedup.ratio)}{mark}{distance}"
 
 
 def _check_targets(series: Series, layout: Layout) -> Iterator[str]:
@@ -97,14 +112,8 @@ def _check_targets(series: Series, layout: Layout) -> Iterator[str]:
         if name == "all_reduce":
             yield _summarise(ratios, layout.mean_target, layout.worst_target)
         return
-    if series.shared:
-        yield _summarise(ratios, None, grid.SHARED_TARGET)
-        return
-    if name in grid.MEAN_TARGETS:
-        yield _summarise(ratios, grid.MEAN_TARGETS[name], grid.WORST_CELL_TARGETS.get(name))
-    large = {cell: ratio for cell, ratio in ratios.items() if cell.size >= grid.LARGE_CELL_SIZE}
-    if large and (target := grid.LARGE_CELL_TARGETS.get(name)):
-        yield f"from {format_size(grid.LARGE_CELL_SIZE)} up, {_summarise(large, None, target)}"
+    mean_target = grid.SHARED_MEAN_TARGET if series.shared else grid.MEAN_TARGETS[name]
+    yield _summarise(ratios, mean_target, grid.WORST_CELL_TARGET)
 
 
 def _summarise(

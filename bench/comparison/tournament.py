@@ -41,8 +41,8 @@ class Heat:
             for peer in self.peers
         ]
         if self.rankfold:
-            cells = [variant for cell in self.cells for variant in cell.with_variants()]
-            entries.insert(0, (self.rankfold, cells if layout == SHM else list(self.cells)))
+            forms = dict.fromkeys(form for cell in self.cells for form in cell.with_variants())
+            entries.insert(0, (self.rankfold, list(forms if layout == SHM else self.cells)))
         return [(contender, cells) for contender, cells in entries if cells]
 
 

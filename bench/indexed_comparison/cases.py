@@ -4,7 +4,8 @@ from dataclasses import dataclass, fields, replace
 
 Shape = tuple[int, ...]
 
-MEAN_TARGETS = {"core": 2.0}
+MEAN_TARGETS = {"core": 2.5}
+WORST_CASE_TARGET = 1.0
 # At ten times the size, time may grow by this much more than the size or the time of a copy does.
 SCALE = 10
 GROWTH_TOLERANCE = 2.0
@@ -138,11 +139,6 @@ GROUPS = {
     ),
 }
 CASES = {case.name: case for group in GROUPS.values() for case in group}
-
-
-def least_speed_up(name: str) -> float:
-
-    return 0.8 if name == "scatter_add_1d" else 0.9
 
 
 def select(words: list[str]) -> list[Case]:

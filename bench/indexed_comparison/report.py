@@ -63,12 +63,12 @@ def _verdicts(group: str, ratios: Mapping[str, float]) -> list[str]:
     # The target for the mean is for the whole group.
     target = cases.MEAN_TARGETS.get(group) if len(ratios) == total else None
     worst = min(ratios, key=ratios.__getitem__)
-    missed = [name for name in ratios if ratios[name] < cases.least_speed_up(name)]
+    missed = [name for name in ratios if ratios[name] < cases.WORST_CASE_TARGET]
     return [
         f"geometric mean of {len(ratios)} of {total} cases {mean:.2f}x{at_least(mean, target)}",
         *(
             f"{'worst' if name == worst else 'also'} {ratios[name]:.2f}x at {name}"
-            f"{at_least(ratios[name], cases.least_speed_up(name))}"
+            f"{at_least(ratios[name], cases.WORST_CASE_TARGET)}"
             for name in dict.fromkeys([worst, *missed])
         ),
     ]

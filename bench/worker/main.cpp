@@ -1,5 +1,6 @@
 // Usage: PROGRAM MILLISECONDS MIN_SAMPLES [COLLECTIVE:TYPE:SIZE[:shared]]...
 // Rank 0 prints one line of JSON for each cell. With no cell, the ranks only meet in a barrier.
+// In place of a collective, "limit" times what the machine needs for that size.
 // If BENCH_PROCESSORS lists enough processors, as in "0 1 4 5", rank r runs on the r-th.
 
 #include <fmt/core.h>
@@ -23,6 +24,7 @@
 #include "base/settings.hpp"
 #include "bench/measure.hpp"
 #include "bench/parse.hpp"
+#include "limit.hpp"
 #include "worker.hpp"
 
 namespace rf::bench {
@@ -77,19 +79,16 @@ Case parse_cell(std::string_view cell, int ranks) {
   return subject;
 }
 
-// The fence is the same code for every library, so its time shows how far apart the cores are just
-// now. 0 when ranks share cores, where it would show only the scheduler.
-double probe_fence_ns(Fence& fence, int ranks) {
-  constexpr int kBursts = 8;
-  constexpr int kWaits = 64;
-  if (ranks > fence.processors()) return 0;
-  Clock::duration fastest = Clock::duration::max();
-  for (int burst = 0; burst < kBursts; ++burst) {
-    const Clock::time_point start = Clock::now();
-    for (int wait = 0; wait < kWaits; ++wait) fence.wait();
-    fastest = std::min(fastest, Clock::now() - start);
+Measurement measure_cell(Backend& backend, Fence& fence, std::string_view cell,
+                         const Budget& budget) {
+  if (!cell.starts_with("limit:")) {
+    return measure(backend, fence, parse_cell(cell, backend.size()), budget);
   }
-  return std::chrono::duration<double, std::nano>(fastest).count() / kWaits;
+  const size_t size = parse_size(cell.substr(cell.rfind(':') + 1));
+  return {.median_seconds =
+              size <= kLargestBatchedSize ? time_hand_off(fence) : time_copy(fence, size, budget),
+          .samples = 1,
+          .calls_per_sample = 1};
 }
 
 // The bytes in and out so far, in this network namespace: of loopback, and of the other interfaces.
@@ -127,8 +126,10 @@ int run(const std::vector<std::string>& words) {
   int status = 0;
   for (const std::string& cell : std::span(words).subspan(2)) {
     const std::array before = count_traffic();
-    const Measurement result = measure(*backend, fence, parse_cell(cell, backend->size()), budget);
-    const double fence_ns = probe_fence_ns(fence, backend->size());
+    const Measurement result = measure_cell(*backend, fence, cell, budget);
+    // The fence is the same code for every library, so its time shows how far apart the cores are
+    // just now. When ranks share cores, it would show only the scheduler.
+    const double fence_ns = backend->size() > fence.processors() ? 0 : time_hand_off(fence) * 1e9;
     if (backend->rank() != 0) continue;
     const std::array after = count_traffic();
     const auto calls = static_cast<double>(result.samples * result.calls_per_sample);

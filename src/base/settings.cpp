@@ -1,16 +1,12 @@
 #include "base/settings.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
-#include <csignal>
 #include <cstdlib>
 #include <span>
 
-#include "base/cancellation.hpp"
 #include "base/error.hpp"
 #include "base/signature.hpp"
 
@@ -61,15 +57,9 @@ void read_timeout(Duration& timeout) {
 void read_keepalive(Duration& keepalive) {
   constexpr int kShortest = 2;
   constexpr int kLongest = 24 * 3600;
-  const std::string_view text = environment_value("RANKFOLD_KEEPALIVE");
-  if (text.empty()) return;
-  int seconds = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
-  if (error != std::errc() || end != text.end() || seconds < kShortest || seconds > kLongest) {
-    throw_invalid("RANKFOLD_KEEPALIVE is \"{}\"; valid values: {} to {} whole seconds", text,
-                  kShortest, kLongest);
-  }
-  keepalive = std::chrono::seconds(seconds);
+  const std::optional<int> seconds =
+      read_integer("RANKFOLD_KEEPALIVE", kShortest, kLongest, " whole seconds");
+  if (seconds) keepalive = std::chrono::seconds(*seconds);
 }
 
 }  // namespace
@@ -77,6 +67,25 @@ void read_keepalive(Duration& keepalive) {
 std::string_view environment_value(const char* variable) {
   const char* value = std::getenv(variable);
   return value == nullptr ? "" : value;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+std::optional<int> read_integer(const char* variable, int lowest, int highest,
+                                std::string_view remark) {
+  const std::string_view text = environment_value(variable);
+  if (text.empty()) return std::nullopt;
+  const std::optional<int64_t> value = parse_integer(text);
+  if (!value || *value < lowest || *value > highest) {
+    throw_invalid("{} is \"{}\"; valid values: {} to {}{}", variable, text, lowest, highest,
+                  remark);
+  }
+  return static_cast<int>(*value);
 }
 
 Settings read_settings() {
@@ -92,14 +101,8 @@ Settings read_settings() {
 }
 
 int read_thread_setting() {
-  const std::string_view text = environment_value("RANKFOLD_THREADS");
-  if (text.empty() || text == "auto") return 0;
-  int threads = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
-  if (error != std::errc() || end != text.end() || threads < 1 || threads > kMaxThreads) {
-    throw_invalid("RANKFOLD_THREADS is \"{}\"; valid values: auto, 1 to {}", text, kMaxThreads);
-  }
-  return threads;
+  if (environment_value("RANKFOLD_THREADS") == "auto") return 0;
+  return read_integer("RANKFOLD_THREADS", 1, kMaxThreads, ", auto").value_or(0);
 }
 
 uint64_t checksum_of(std::string_view text) {
@@ -124,26 +127,6 @@ Duration parse_timeout(double seconds, Duration fallback) {
                   seconds);
   }
   return from_positive_seconds(seconds);
-}
-
-void log_line(const Settings& settings, LogLevel level, int rank, std::string_view text) {
-  if (level <= settings.log) print_for_rank(rank, text);
-}
-
-void print_for_rank(int rank, std::string_view text) {
-  const std::string line = fmt::format("rankfold: rank {}: {}\n", rank, text);
-  const NoCancellation no_cancellation;
-  // A closed pipe must not kill the program.
-  sigset_t broken_pipe;
-  sigset_t previous;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, &previous);
-  if (write(STDERR_FILENO, line.data(), line.size()) < 0 && errno == EPIPE) {
-    const timespec at_once{};
-    sigtimedwait(&broken_pipe, nullptr, &at_once);
-  }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 }  // namespace rf

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -52,6 +53,12 @@ struct Settings {
 // The value of an environment variable; empty if it is not set.
 [[nodiscard]] std::string_view environment_value(const char* variable);
 
+// Empty unless all of text is a number.
+[[nodiscard]] std::optional<int64_t> parse_integer(std::string_view text);
+// Empty if the variable is not set. If it is out of range, the error names it and adds the remark.
+[[nodiscard]] std::optional<int> read_integer(const char* variable, int lowest, int highest,
+                                              std::string_view remark = "");
+
 // Reads the variables that name no algorithm; algorithms::configure adds the others. An empty one
 // counts as unset.
 [[nodiscard]] Settings read_settings();
@@ -68,11 +75,5 @@ struct Settings {
 
 // A timeout_seconds field of the C ABI: positive, 0 for fallback, or RF_NO_TIMEOUT.
 [[nodiscard]] Duration parse_timeout(double seconds, Duration fallback);
-
-// Writes to standard error in one piece, and raises no SIGPIPE.
-void print_for_rank(int rank, std::string_view text);
-
-// Writes one line to standard error if the settings ask for that level.
-void log_line(const Settings& settings, LogLevel level, int rank, std::string_view text);
 
 }  // namespace rf

@@ -1,6 +1,7 @@
 // Size arithmetic.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -13,6 +14,11 @@ inline constexpr size_t kLineBytes = 64;
 // Processors fetch lines in adjacent pairs, so data with different writers stays this far apart.
 inline constexpr size_t kApartBytes = 128;
 inline constexpr size_t kPageBytes = 4 * kKiB;
+
+// A vector of these is a buffer that starts on a cache line.
+struct alignas(kLineBytes) CacheLine {
+  std::array<std::byte, kLineBytes> bytes;
+};
 
 [[nodiscard]] constexpr size_t divide_up(size_t value, size_t unit) {
   return (value + unit - 1) / unit;

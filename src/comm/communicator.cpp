@@ -5,6 +5,7 @@
 #include "async/driver.hpp"
 #include "async/group.hpp"
 #include "async/service.hpp"
+#include "base/log.hpp"
 #include "base/options.hpp"
 #include "comm/device/calls.hpp"
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "async/request.hpp"
+#include "comm/host_shrink.hpp"
 #include "comm/network_shrink.hpp"
 #include "comm/planner.hpp"
 #include "comm/routes.hpp"

@@ -39,13 +39,9 @@ class Lookout {
       : request_(request), patience_(kForever, request.on_wait, request.rank) {}
 
   Duration next_nap() {
-    if (request_.is_gone && patience_.elapsed() >= next_search_) {
-      next_search_ = patience_.elapsed() + std::chrono::milliseconds(20 + request_.size);
-      std::vector<int> lost;
-      for (int rank = 0; rank < request_.size; ++rank) {
-        if (rank != request_.rank && request_.is_gone(rank)) lost.push_back(rank);
-      }
-      if (!lost.empty()) throw bootstrap::loss_error(lost);
+    if (patience_.elapsed() >= next_search_) {
+      next_search_ = patience_.elapsed() + search_interval(request_);
+      throw_if_any_lost(request_);
     }
     return patience_.next_nap();
   }
@@ -62,7 +58,7 @@ class Lookout {
  private:
   const JoinRequest& request_;
   engine::Patience patience_;
-  Duration next_search_ = std::chrono::milliseconds(20);
+  Duration next_search_ = search_interval(request_);
 };
 
 // Meets the others, and gives the request with a directory.

@@ -34,31 +34,16 @@ class Vigil {
       last_search_ -= patience_.elapsed();
       patience_.renew();
     }
-    // Each search asks about every rank, so a large job searches less often.
-    const Duration interval = std::chrono::milliseconds(20 + request_.size);
     const bool late = patience_.has_run_out();
-    if (late || patience_.elapsed() - last_search_ > interval) {
+    if (late || patience_.elapsed() - last_search_ > search_interval(request_)) {
       last_search_ = patience_.elapsed();
-      throw_if_any_lost(board);
+      throw_if_any_lost(request_, board);
     }
     if (late) throw timeout_error(board);
     return patience_.next_nap();
   }
 
  private:
-  void throw_if_any_lost(const engine::Board* board) const {
-    if (board != nullptr) board->find_the_dead_if_due(coarse_now());
-    std::vector<int> lost;
-    for (int rank = 0; rank < request_.size; ++rank) {
-      if (rank == request_.rank) continue;
-      if ((board != nullptr && board->record(rank).is_gone()) ||
-          (request_.is_gone && request_.is_gone(rank))) {
-        lost.push_back(rank);
-      }
-    }
-    if (!lost.empty()) throw loss_error(lost);
-  }
-
   [[nodiscard]] std::vector<int> find_absent(const engine::Board* board) const {
     std::vector<int> absent;
     for (int rank = 0; board != nullptr && rank < request_.size; ++rank) {
@@ -176,6 +161,19 @@ std::unique_ptr<Membership> enter_as_guest(const JoinRequest& request,
 }
 
 }  // namespace
+
+void throw_if_any_lost(const JoinRequest& request, const engine::Board* board) {
+  if (board != nullptr) board->find_the_dead_if_due(coarse_now());
+  std::vector<int> lost;
+  for (int rank = 0; rank < request.size; ++rank) {
+    if (rank == request.rank) continue;
+    if ((board != nullptr && board->record(rank).is_gone()) ||
+        (request.is_gone && request.is_gone(rank))) {
+      lost.push_back(rank);
+    }
+  }
+  if (!lost.empty()) throw loss_error(lost);
+}
 
 std::unique_ptr<Membership> join(const JoinRequest& request, uint16_t port) {
   if (request.size == 1) return std::make_unique<Membership>();

@@ -29,6 +29,14 @@ struct JoinRequest {
   std::optional<network::Directory> directory{};
 };
 
+// Throws an error that names the ranks that request.is_gone, or a board if there is one, knows to
+// be gone.
+void throw_if_any_lost(const JoinRequest& request, const engine::Board* board = nullptr);
+// How often to do that. Each search asks about every rank, so a large job searches less often.
+[[nodiscard]] inline Duration search_interval(const JoinRequest& request) {
+  return std::chrono::milliseconds(20 + request.size);
+}
+
 // Returns once all ranks have joined. All learn the port that rank 0 gives.
 [[nodiscard]] std::unique_ptr<Membership> join(const JoinRequest& request, uint16_t port = 0);
 

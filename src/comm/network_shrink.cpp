@@ -15,11 +15,10 @@ constexpr Duration kLongestNap = std::chrono::milliseconds(20);
 }  // namespace
 
 Established NetworkShrinker::run(const ShrinkRequest& request) {
-  if (final_error_) throw Error(*final_error_);
-  aborts_before_ = parent_.board().own().aborts.load();
+  attempts_.begin();
   const network::Endpoint::Birth birth(*parent_.mesh->directory().endpoint, parent_.id());
   const std::vector<int> members = agree(request);
-  final_error_ = already_shrunk_error();
+  attempts_.succeed();
   return create(members, request.timeout);
 }
 
@@ -47,7 +46,7 @@ std::vector<int> NetworkShrinker::agree(const ShrinkRequest& request) {
   try {
     for (doorbell.arm(), mesh.deliberate(step); outcome == Outcome::kPending;
          doorbell.arm(), mesh.deliberate(step)) {
-      if (was_aborted()) throw engine::abort_error(rank);
+      if (attempts_.was_aborted()) throw engine::abort_error(rank);
       doorbell.sleep(std::min(patience.next_nap(), kLongestNap));
     }
   } catch (const Error&) {
@@ -55,7 +54,7 @@ std::vector<int> NetworkShrinker::agree(const ShrinkRequest& request) {
     throw;
   }
   if (outcome == Outcome::kNoQuorum) throw no_quorum_error(census.members, census.missing);
-  if (outcome == Outcome::kExcluded) throw Error(final_error_.emplace(excluded_error(rank)));
+  if (outcome == Outcome::kExcluded) attempts_.fail_for_good(excluded_error(rank));
   std::vector<int> members;
   for (int member = 0; member < mesh.board().size(); ++member) {
     if (decided[member]) members.push_back(member);
@@ -72,17 +71,13 @@ Established NetworkShrinker::create(const std::vector<int>& members, Duration ti
   JoinRequest attempt = child;
   attempt.settings.timeout = std::max(timeout, kShortestCreationTime);
   attempt.is_gone = [&](int member) {
-    if (was_aborted()) throw engine::abort_error(child.rank);
+    if (attempts_.was_aborted()) throw engine::abort_error(child.rank);
     board.find_the_dead_if_due(coarse_now());
     return board.record(members[member]).is_gone();
   };
   Established shrunk = establish_agreed(attempt);
   shrunk.request = child;
   return shrunk;
-}
-
-bool NetworkShrinker::was_aborted() const {
-  return parent_.board().own().aborts.load() != aborts_before_;
 }
 
 }  // namespace rf::comm

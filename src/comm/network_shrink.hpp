@@ -7,7 +7,7 @@ namespace rf::comm {
 
 class NetworkShrinker {
  public:
-  explicit NetworkShrinker(const Established& parent) : parent_(parent) {}
+  explicit NetworkShrinker(const Established& parent) : parent_(parent), attempts_(parent) {}
 
   // May be tried again after RF_ERROR_NO_QUORUM or RF_ERROR_ABORTED.
   [[nodiscard]] Established run(const ShrinkRequest& request);
@@ -15,11 +15,9 @@ class NetworkShrinker {
  private:
   [[nodiscard]] std::vector<int> agree(const ShrinkRequest& request);
   [[nodiscard]] Established create(const std::vector<int>& members, Duration timeout) const;
-  [[nodiscard]] bool was_aborted() const;
 
   const Established& parent_;
-  uint32_t aborts_before_ = 0;
-  std::optional<Error> final_error_;
+  Attempts attempts_;
 };
 
 }  // namespace rf::comm

@@ -1,5 +1,6 @@
 #include "comm/routes.hpp"
 
+#include "comm/topology.hpp"
 #include "transport/mixed_transport.hpp"
 #include "transport/shm/shm_transport.hpp"
 
@@ -16,27 +17,15 @@ Routes::Routes(const Established& established)
   const int size = established.request.size;
   const Protocol protocol = established.request.settings.protocol;
   if (!established.mesh) {
-    topology_ = {size, established.board().count_cores(),
-                 size == 1 ? kLoneChunkBytes : transport::shm::max_message_bytes(size, protocol)};
+    topology_ = make_topology(size, established.board().count_cores(), protocol);
+    if (size == 1) topology_.max_message_bytes = kLoneChunkBytes;
     is_crowded_ = topology_.is_crowded();
     return;
   }
   const std::vector<bootstrap::Seat>& seats = established.mesh->directory().seats;
   placement_ = network::placement_of(seats);
-  topology_ = {size, size, transport::max_stream_message_bytes(size), &*placement_};
-  topology_.is_one_machine = seats.front().machine_ranks == size;
-  for (const bootstrap::Seat& seat : seats) {
-    addresses_.push_back(seat.address.text());
-    // As if all machines were as crowded as the worst.
-    topology_.cores =
-        std::clamp(size * seat.machine_cores / seat.machine_ranks, 1, topology_.cores);
-  }
-  for (int host = 0; host < placement_->hosts(); ++host) {
-    const auto neighbours = static_cast<int>(placement_->ranks_on(host).size());
-    if (neighbours == 1) continue;
-    topology_.max_message_bytes = std::min(topology_.max_message_bytes,
-                                           transport::shm::max_message_bytes(neighbours, protocol));
-  }
+  topology_ = make_topology(*placement_, seats, protocol);
+  for (const bootstrap::Seat& seat : seats) addresses_.push_back(seat.address.text());
   const bootstrap::Seat& own = seats[established.request.rank];
   is_crowded_ = own.machine_ranks > own.machine_cores;
   machine_ranks_ = own.machine_ranks;
@@ -47,7 +36,7 @@ std::unique_ptr<transport::Transport> Routes::make_transport() const {
   std::unique_ptr<transport::Transport> near;
   if (host.size() > 1) {
     near = transport::shm::make_transport(established_.membership->transport_memory(),
-                                          host.doorbells(), host.rank(),
+                                          host.doorbells(), &host.cpu(0), host.rank(),
                                           established_.request.settings.protocol);
   }
   if (!established_.mesh) return near;

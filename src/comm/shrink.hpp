@@ -1,4 +1,4 @@
-// How the survivors of a communicator agree on a smaller one, and create it.
+// What shrinking on one host and shrinking across hosts have in common.
 #pragma once
 
 #include "comm/establish.hpp"
@@ -21,35 +21,30 @@ inline constexpr Duration kShortestCreationTime = std::chrono::seconds(2);
 [[nodiscard]] Error excluded_error(int rank);
 [[nodiscard]] Error no_quorum_error(const std::vector<int>& present,
                                     const std::vector<int>& missing);
-[[nodiscard]] Error already_shrunk_error();
 
-// One rank's part in all attempts to shrink a communicator on one host.
-class Shrinker {
+// What one rank remembers from one attempt to shrink a communicator to the next.
+class Attempts {
  public:
-  explicit Shrinker(const Established& parent)
-      : parent_(*parent.membership), origin_(parent.request) {}
+  explicit Attempts(const Established& parent) : parent_(parent) {}
 
-  // May be tried again after RF_ERROR_NO_QUORUM or RF_ERROR_ABORTED.
-  [[nodiscard]] Established run(const ShrinkRequest& request);
+  // Throws if there may be no more.
+  void begin() {
+    if (final_error_) throw Error(*final_error_);
+    aborts_before_ = count_aborts();
+  }
+  // Whether this rank has aborted since then.
+  [[nodiscard]] bool was_aborted() const { return count_aborts() != aborts_before_; }
+
+  // After either of these there may be no more.
+  void succeed() {
+    final_error_.emplace(RF_ERROR_INVALID_ARGUMENT, "comm has already been shrunk");
+  }
+  [[noreturn]] void fail_for_good(const Error& error) { throw Error(final_error_.emplace(error)); }
 
  private:
-  struct Census {
-    std::vector<int> members;
-    std::vector<int> awaited;
-    int living = 0;  // Ranks that are not proven dead.
-  };
+  [[nodiscard]] uint32_t count_aborts() const { return parent_.board().own().aborts.load(); }
 
-  void vote(const Ballot& ballot, const ShrinkRequest& request, engine::Patience& patience);
-  [[nodiscard]] Census take_census(const Ballot& ballot) const;
-  [[nodiscard]] std::optional<Established> create(const std::vector<int>& members,
-                                                  Duration timeout);
-  [[nodiscard]] Error explain_no_quorum(const Ballot& ballot) const;
-  [[nodiscard]] bool was_aborted() const;
-  [[noreturn]] void withdraw(const Error& error);
-
-  const Membership& parent_;
-  const JoinRequest& origin_;
-  int round_ = 0;
+  const Established& parent_;
   uint32_t aborts_before_ = 0;
   std::optional<Error> final_error_;
 };

@@ -1,7 +1,6 @@
 // Runs schedules over a transport. It never waits: it returns, and can be resumed.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
@@ -37,10 +36,6 @@ class Executor {
   using Step = schedule::Step;
   using Chunk = schedule::Chunk;
 
-  struct alignas(kLineBytes) Line {
-    std::array<std::byte, kLineBytes> bytes;
-  };
-
   // Each does all of a step or, but for peeking, none of it.
   [[nodiscard]] bool try_step(Task& task, const Step& step, Chunk chunk, bool may_lend);
   [[nodiscard]] bool try_copy(Task& task, const Step& step, Chunk chunk, bool may_lend);
@@ -73,7 +68,7 @@ class Executor {
   bool wrong_stamp_ = false;
   uint64_t found_stamp_ = 0;
   std::vector<kernels::Scale> scales_;
-  std::vector<Line> scratch_;               // The schedule's, and then the kernels' workspace.
+  std::vector<CacheLine> scratch_;          // The schedule's, and then the kernels' workspace.
   std::vector<const std::byte*> messages_;  // Kept while a step is blocked.
   std::vector<std::byte*> replies_;
   std::vector<const std::byte*> inputs_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/log.hpp"
 #include "engine/diagnosis.hpp"
 
 namespace rf::engine {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/log.hpp"
 #include "base/settings.hpp"
 
 namespace rf::observe {

@@ -6,6 +6,7 @@
 
 #include "base/cancellation.hpp"
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/settings.hpp"
 #include "base/sizes.hpp"
 #include "os/at_exit.hpp"

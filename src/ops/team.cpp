@@ -1,25 +1,12 @@
 #include "ops/team.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 
 #include "kernels/float_mode.hpp"
+#include "os/huge_pages.hpp"
 #include "os/thread_pool.hpp"
 
 namespace rf::ops {
-namespace {
-
-// Fresh memory faults in several times faster as huge pages.
-void ask_for_huge_pages(const std::byte* memory, size_t bytes) {
-  constexpr size_t kHugePageBytes = 2 * kMiB;
-  const auto address = reinterpret_cast<uintptr_t>(memory);
-  const uintptr_t begin = round_up(address, kHugePageBytes);
-  const uintptr_t end = round_down(address + bytes, kHugePageBytes);
-  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
-}
-
-}  // namespace
 
 Team::Team(const Needs& needs, ParallelFor parallel_for)
     : needs_(needs), parallel_for_(parallel_for) {
@@ -27,7 +14,7 @@ Team::Team(const Needs& needs, ParallelFor parallel_for)
   if (bytes == 0) return;
   memory_ = std::make_unique_for_overwrite<std::byte[]>(bytes + kApartBytes);
   scratch_ = memory_.get() + (-reinterpret_cast<uintptr_t>(memory_.get()) % kApartBytes);
-  ask_for_huge_pages(scratch_, bytes);
+  os::ask_for_huge_pages(scratch_, bytes);
 }
 
 void Team::run(int64_t count, const void* context, Task task) const {

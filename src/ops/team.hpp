@@ -3,6 +3,8 @@
 
 #include <rankfold/rankfold.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -76,5 +78,41 @@ class Team {
   std::unique_ptr<std::byte[]> memory_;
   std::byte* scratch_ = nullptr;
 };
+
+// Where one of parts ranges starts, if they divide [0, total) evenly.
+[[nodiscard]] inline int64_t share_start(int64_t total, int64_t parts, int64_t part) {
+  return (part * (total / parts)) + std::min(part, total % parts);
+}
+
+// Calls body(begin, end, worker) for ranges that cover [0, count). Each worker has a share of its
+// own, so data that stays cached between calls is found in the right core. One that is done early
+// helps with the others'.
+template <typename Body>
+void for_each_range(const Team& team, int threads, int64_t count, const Body& body) {
+  if (threads == 1) {
+    return team.for_each(1, [&](int64_t /*task*/, int worker) { body(0, count, worker); });
+  }
+  constexpr int kMostShares = 32;
+  constexpr int64_t kRangesPerThread = 16;
+  struct alignas(kApartBytes) Progress {
+    std::atomic<int64_t> taken = 0;
+  };
+  std::array<Progress, kMostShares> progress;
+  const int shares = std::min(threads, kMostShares);
+  const int64_t share_size = ceil_div(count, shares);
+  const int64_t size = ceil_div(count, threads * kRangesPerThread);
+  team.for_each(threads, [&](int64_t /*task*/, int worker) {
+    for (int turn = 0; turn < shares; ++turn) {
+      const int share = (worker + turn) % shares;
+      const int64_t end = std::min(count, (share + 1) * share_size);
+      for (;;) {
+        const int64_t begin =
+            (share * share_size) + progress[share].taken.fetch_add(size, std::memory_order_relaxed);
+        if (begin >= end) break;
+        body(begin, std::min(end, begin + size), worker);
+      }
+    }
+  });
+}
 
 }  // namespace rf::ops

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -34,6 +35,13 @@ constexpr uint64_t kHugeCategory = 1U << 6U;
 constexpr auto kScanPages = _IOWR('f', 16, PageScan);
 
 }  // namespace
+
+void ask_for_huge_pages(const std::byte* memory, size_t bytes) {
+  const auto address = reinterpret_cast<uintptr_t>(memory);
+  const uintptr_t begin = round_up(address, kHugePageBytes);
+  const uintptr_t end = round_down(address + bytes, kHugePageBytes);
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+}
 
 bool is_on_huge_page(const void* address) {
   const NoCancellation no_cancellation;

@@ -5,13 +5,11 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/sizes.hpp"
 #include "os/descriptor.hpp"
 #include "os/fork.hpp"
+#include "os/huge_pages.hpp"
 
 namespace rf::os {
-
-inline constexpr size_t kHugePageBytes = 2 * kMiB;
 
 // Zero-filled, of a size that can never change. Pages cost nothing until they are touched.
 [[nodiscard]] Descriptor create_shared_memory(size_t bytes);

@@ -65,7 +65,7 @@ bool Expressions::has_each_once(Expression expression, int first_rank, int end_r
 std::string Expressions::describe(Expression expression) const {
   std::string text;
   spell(expression, text);
-  return text.size() > kLongestSpelling ? text.substr(0, kLongestSpelling) + "..." : text;
+  return text.size() > kLongestSpelling ? fmt::format("{:.{}}...", text, kLongestSpelling) : text;
 }
 
 void Expressions::spell(Expression expression, std::string& text) const {

@@ -1,15 +1,13 @@
 #include "sharded/scratch.hpp"
 
-#include <sys/mman.h>
-
 #include <cerrno>
 #include <cstdlib>
 
 #include "base/cancellation.hpp"
 #include "base/error.hpp"
 #include "base/sizes.hpp"
+#include "os/huge_pages.hpp"
 #include "os/shared_heap.hpp"
-#include "os/shared_memory.hpp"
 
 namespace rf::sharded {
 namespace {
@@ -49,7 +47,7 @@ void Scratch::allocate(size_t bytes) {
     const size_t unit = is_huge ? os::kHugePageBytes : kLineBytes;
     memory_ = static_cast<std::byte*>(std::aligned_alloc(unit, round_up(bytes, unit)));
     if (memory_ == nullptr) throw_system(fmt::format("allocate {} bytes", bytes), ENOMEM);
-    if (is_huge) madvise(memory_, round_up(bytes, unit), MADV_HUGEPAGE);
+    os::ask_for_huge_pages(memory_, round_up(bytes, unit));
   }
   bytes_ = bytes;
 }

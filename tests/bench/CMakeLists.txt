@@ -8,3 +8,10 @@ foreach(script IN ITEMS command comparison gpu_script indexed_command indexed_co
   set_tests_properties(bench_${script} PROPERTIES TIMEOUT 240 LABELS "bench_test;processes"
     ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench;BENCH_COMMAND=$<TARGET_FILE:rankfold_cli>")
 endforeach()
+
+if(RANKFOLD_BUILD_PYTHON)
+  add_test(NAME bench_plot COMMAND Python::Interpreter -B -m pytest -q -p no:cacheprovider
+                                   ${CMAKE_CURRENT_SOURCE_DIR}/plot_test.py)
+  set_tests_properties(bench_plot PROPERTIES TIMEOUT 240 LABELS "bench_test;external"
+                                             ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
+endif()

@@ -68,23 +68,32 @@ class Comparison(unittest.TestCase):
         self.assertEqual(rounds, {RANKFOLD: 3, "latency": 3, "bandwidth": 1})
         self.assertFalse(results.failed)
         self.assertIn(
-            "geometric mean 2.00x (target 1.7: met); "
+            "geometric mean 2.00x (target 2.2: MISSED); "
             "worst 0.50x at 2 ranks, 64 MiB (target 1.0: MISSED)",
             render(results, markdown=False),
         )
         self.assertRegex(render(results, markdown=False), r"2 +8 B +1.00 +8.00 +8.00 +latency")
         page = render(results, markdown=True).replace("\N{MULTIPLICATION SIGN}", "x")
-        self.assertIn("| Size | 2 ranks |\n| --: | --: |\n| 8 B | 1.00 / 8.00 = 8.00x |", page)
+        self.assertIn(
+            "| Size | 2 ranks |\n| --: | --: |\n| 8 B | 1.00 / 8.00 = 8.00x (1.0) |", page
+        )
         self.assertIn("| all_reduce | 2.00x | 2.00x | 0.50x |", page)
 
-    def test_shared_buffers_and_large_copies_have_targets(self) -> None:
+    def test_shared_buffers_and_other_collectives_have_targets(self) -> None:
         results = compete(OURS, PEERS)
         results.cells[LARGE.as_shared()].rounds[RANKFOLD] = [10]
         for size, time_us in {8: 1, MIB: 9}.items():
             results.times(Cell("broadcast", 2, size)).rounds = {RANKFOLD: [10], "mpi": [time_us]}
         report = render(results, markdown=False)
-        self.assertRegex(report, r"shared buffers: .*worst 5.00x .*64 MiB \(target 3.0: met")
-        self.assertRegex(report, r"broadcast: from 1 MiB up.*worst 0.90x .*\(target 0.95: MISSED")
+        self.assertRegex(report, r"shared buffers: geometric mean 5.00x \(target 4.0: met")
+        self.assertRegex(report, r"broadcast: .*1.4: MISSED.*worst 0.10x .*\(target 1.0: MISSED")
+
+    def test_each_cell_shows_its_distance_to_the_limit(self) -> None:
+        results = compete(OURS, PEERS)
+        results.cells[LARGE.as_limit()].rounds[RANKFOLD] = [40]
+        page = render(results, markdown=True)
+        self.assertIn("| 64 MiB | 40.0 |", page)
+        self.assertRegex(page, r"64 MiB \| 100 / 50.0 = 0.50. \(2.5\)")
 
     def test_the_largest_cells_screen_only_the_best_of_a_large_one(self) -> None:
         cells = make_cells(["all_reduce"], 2, [8, 64 * MIB, 16 * MIB])

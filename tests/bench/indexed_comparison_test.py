@@ -105,17 +105,17 @@ class Report(unittest.TestCase):
 
     def test_the_mean_is_geometric_and_judged_only_on_the_whole_group(self) -> None:
         ratios = dict.fromkeys(CORE, 1.9)
-        self.assertIn("1.90x (target 2.0: MISSED)", render(with_speed_ups(ratios), False))
+        self.assertIn("1.90x (target 2.5: MISSED)", render(with_speed_ups(ratios), False))
         ratios[CORE[0]] *= 2 ** len(CORE)
-        self.assertIn("3.80x (target 2.0: met)", render(with_speed_ups(ratios), False))
+        self.assertIn("3.80x (target 2.5: met)", render(with_speed_ups(ratios), False))
         text = render(with_speed_ups({CORE[0]: 2, CORE[1]: 8}), False)
         self.assertIn("geometric mean of 2 of 13 cases 4.00x\n", text)
 
-    def test_every_case_below_its_own_target_is_named(self) -> None:
-        ratios = {"scatter_add_1d": 0.82, "gather_rows_16": 0.85, "gather_columns": 0.95}
+    def test_every_case_below_the_target_is_named(self) -> None:
+        ratios = {"scatter_add_1d": 0.82, "gather_rows_16": 0.85, "gather_columns": 1.05}
         text = render(with_speed_ups(ratios), False)
-        self.assertIn("worst 0.82x at scatter_add_1d (target 0.8: met)", text)
-        self.assertIn("also 0.85x at gather_rows_16 (target 0.9: MISSED)", text)
+        self.assertIn("worst 0.82x at scatter_add_1d (target 1.0: MISSED)", text)
+        self.assertIn("also 0.85x at gather_rows_16 (target 1.0: MISSED)", text)
         self.assertNotIn("at gather_columns", text)
 
     def test_growth_allows_for_a_copy_that_slows_too(self) -> None:

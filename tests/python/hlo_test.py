@@ -122,6 +122,19 @@ def test_every_kind_of_element_comes_back(command, tensor, array):
         assert result.dtype == native and np.array_equal(result, array)
 
 
+def test_run_replaces_only_regular_files(command):
+    os.mkfifo("result0.npy")
+    assert "it is not a regular file" in command(RUN, 2)
+    assert Path("result0.npy").is_fifo()
+
+
+@pytest.mark.parametrize("threads", ["4x", "-3", "257"])
+def test_a_bad_number_of_threads_is_named(monkeypatch, threads):
+    monkeypatch.setenv("RANKFOLD_THREADS", threads)
+    with pytest.raises(rankfold.Error, match=f'RANKFOLD_THREADS is "{threads}"'):
+        rankfold.hlo.run(identity("3xf32"), np.ones(3, "f4"))
+
+
 def test_run_refuses_bad_inputs_and_keeps_old_results(command):
     Path("result0.npy").write_text("old")
     assert "takes 2 inputs" in command("hlo run product.mlir --input x.npy", 2)

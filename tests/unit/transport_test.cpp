@@ -7,6 +7,7 @@
 #include <deque>
 #include <map>
 #include <random>
+#include <set>
 
 #include "comm/membership.hpp"
 #include "os/huge_pages.hpp"
@@ -22,10 +23,16 @@ class Ends {
  public:
   Ends(int size, Protocol protocol)
       : mapping_(os::create_shared_memory(shm::shared_bytes(size)), shm::shared_bytes(size)),
-        doorbells_(size) {
+        doorbells_(size),
+        cpus_(size) {
     for (int rank = 0; rank < size; ++rank) {
-      ends_.push_back(shm::make_transport(mapping_.data(), doorbells_, rank, protocol));
+      ends_.push_back(
+          shm::make_transport(mapping_.data(), doorbells_, cpus_.data(), rank, protocol));
     }
+  }
+
+  void spread_over_cores() {
+    for (uint32_t rank = 0; rank < cpus_.size(); ++rank) cpus_[rank] = rank + 1;
   }
 
   Transport& operator[](int rank) { return *ends_[rank]; }
@@ -69,6 +76,7 @@ class Ends {
  private:
   os::Mapping mapping_;
   std::vector<os::Doorbell> doorbells_;
+  std::vector<std::atomic<uint32_t>> cpus_;
   std::vector<std::unique_ptr<Transport>> ends_;
 };
 
@@ -83,6 +91,7 @@ class EveryProtocol : public testing::TestWithParam<Protocol> {};
 TEST_P(EveryProtocol, DeliversRandomTrafficIntactAndInOrder) {
   constexpr int kSize = 4;
   Ends ends(kSize, GetParam());
+  ends.spread_over_cores();
   const size_t largest = std::min<size_t>(ends[0].max_message_bytes(), 3000);
   std::map<std::tuple<int, int, Lane>, std::deque<Bytes>> in_flight;
   std::mt19937 random(testing::UnitTest::GetInstance()->random_seed());
@@ -95,7 +104,8 @@ TEST_P(EveryProtocol, DeliversRandomTrafficIntactAndInOrder) {
     if (random() % 10 < (turn / 4000 % 2 == 0 ? 7U : 2U)) {
       std::vector<int> peers = {peer};
       if (random() % 3 == 0) peers = {(rank + 1) % kSize, (rank + 2) % kSize, (rank + 3) % kSize};
-      const Bytes data = make_bytes(random() % (random() % 2 == 0 ? 64 : largest), turn);
+      const size_t limit = random() % 100 == 0 ? ends[0].max_message_bytes() : largest;
+      const Bytes data = make_bytes(random() % (random() % 2 == 0 ? 64 : limit), turn);
       if (ends.send(rank, peers, data, lane)) {
         for (const int receiver : peers) in_flight[{rank, receiver, lane}].push_back(data);
       } else {
@@ -155,6 +165,39 @@ TEST(Transport, AnswersInTheBlockThatItJustRead) {
   const std::byte* block = ends.receive(1, 0, data);
   ASSERT_TRUE(ends.send(1, {0}, data));
   EXPECT_EQ(ends.receive(0, 1, data), block);
+}
+
+// The distinct places of 1 MiB of messages that run one way.
+size_t count_places(Ends& ends) {
+  std::set<const std::byte*> places;
+  for (size_t message = 0; message < 64; ++message) {
+    const Bytes data = make_bytes(16 * kKiB, message);
+    EXPECT_TRUE(ends.send(0, {1}, data));
+    places.insert(ends.receive(1, 0, data));
+  }
+  return places.size();
+}
+
+TEST(Transport, SoonReusesMemoryOnlyForAReaderOnTheSameCore) {
+  Ends ends(2, Protocol::kSimple);
+  EXPECT_LT(count_places(ends), 16U);
+  ends.spread_over_cores();
+  EXPECT_EQ(count_places(ends), 64U);
+}
+
+TEST(Transport, KeepsAnUnreadMessageWhileOthersGoRoundAndRound) {
+  Ends ends(3, Protocol::kSimple);
+  ends.spread_over_cores();
+  const Bytes unread = make_bytes(20000, 1);
+  for (int message = 0; message < 6; ++message) {
+    ASSERT_TRUE(ends.send(0, {1}, unread, Lane::kPointToPoint));
+  }
+  const Bytes data = make_bytes(100000, 2);
+  for (int message = 0; message < 100; ++message) {
+    ASSERT_TRUE(ends.send(0, {2}, data));
+    ends.receive(2, 0, data);
+  }
+  for (int message = 0; message < 6; ++message) ends.receive(1, 0, unread, Lane::kPointToPoint);
 }
 
 TEST(Transport, ShowsSharedMemoryWhereItLiesAndChecksWhereThatIs) {

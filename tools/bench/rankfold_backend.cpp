@@ -1,24 +1,13 @@
 #include "bench/rankfold_backend.hpp"
 
-#include "base/error.hpp"
+#include "job.hpp"
 
 namespace rf::bench {
-namespace {
 
-void check(rf_status status) {
-  if (status != RF_OK) throw Error(status, rf_last_error());
-}
-
-rf_comm* join_job(const rf_comm_options* options) {
-  rf_comm* comm = nullptr;
-  check(rf_comm_create_from_env(options, &comm));
-  return comm;
-}
-
-}  // namespace
+using tools::check;
 
 RankfoldBackend::RankfoldBackend(const rf_comm_options* options)
-    : RankfoldBackend(join_job(options)) {}
+    : RankfoldBackend(tools::join_job(options)) {}
 
 RankfoldBackend::RankfoldBackend(rf_comm* comm)
     : comm_(comm, &rf_comm_destroy), premul_factor_(premul_factor(rf_comm_rank(comm))) {

@@ -7,25 +7,8 @@
 #include "base/dtype.hpp"
 #include "base/error.hpp"
 #include "kernels/reduction.hpp"
-#include "transport/shm/shm_transport.hpp"
-#include "transport/stream/stream_transport.hpp"
 
 namespace rf::catalogue_tool {
-
-algorithms::Topology make_topology(int ranks, int cores, Protocol protocol) {
-  return {ranks, cores, transport::shm::max_message_bytes(ranks, protocol)};
-}
-
-algorithms::Topology make_topology(const Placement& placement, int cores, Protocol protocol,
-                                   bool is_one_machine) {
-  const int ranks = placement.ranks();
-  if (placement.hosts() == 1) return make_topology(ranks, cores, protocol);
-  size_t message_bytes = transport::max_stream_message_bytes(ranks);
-  if (const int most = placement.whole_hosts().largest; most > 1) {
-    message_bytes = std::min(message_bytes, transport::shm::max_message_bytes(most, protocol));
-  }
-  return {ranks, std::min(cores, ranks), message_bytes, &placement, is_one_machine};
-}
 
 std::string describe_topology(const algorithms::Topology& topology) {
   std::string text =

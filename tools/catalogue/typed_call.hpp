@@ -3,13 +3,11 @@
 
 #include "base/settings.hpp"
 #include "catalogue/call.hpp"
+#include "comm/topology.hpp"
 
 namespace rf::catalogue_tool {
 
-[[nodiscard]] algorithms::Topology make_topology(int ranks, int cores, Protocol protocol);
-// It points to the placement, unless that has one host.
-[[nodiscard]] algorithms::Topology make_topology(const Placement& placement, int cores,
-                                                 Protocol protocol, bool is_one_machine = false);
+using comm::make_topology;
 
 // Such as "4 ranks on 1 core", or "8 ranks on 8 cores of 2 hosts".
 [[nodiscard]] std::string describe_topology(const algorithms::Topology& topology);

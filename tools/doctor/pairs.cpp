@@ -42,10 +42,6 @@ double time_trips(rf_comm* comm, int peer, size_t bytes, double seconds) {
 
 }  // namespace
 
-void check(rf_status status) {
-  if (status != RF_OK) throw Error(status, rf_last_error());
-}
-
 std::vector<std::vector<Pair>> choose_pairs(std::span<const Host> hosts) {
   std::vector<std::vector<Pair>> rounds(4);
   for (size_t host = 0; host < hosts.size(); ++host) {

@@ -4,8 +4,11 @@
 #include <rankfold/rankfold.h>
 
 #include "doctor/findings.hpp"
+#include "job.hpp"
 
 namespace rf::doctor {
+
+using tools::check;
 
 // Rounds of pairs that run at the same time, and have no host in common: two ranks of each host,
 // and then each host with the next in a ring. There are at most four rounds.
@@ -14,8 +17,5 @@ namespace rf::doctor {
 // A collective. Every rank gets all results.
 [[nodiscard]] std::vector<Pair> time_pairs(rf_comm* comm, std::span<const Host> hosts,
                                            double seconds_per_round);
-
-// Throws the library's last error, unless status is RF_OK.
-void check(rf_status status);
 
 }  // namespace rf::doctor

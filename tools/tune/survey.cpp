@@ -1,25 +1,16 @@
 #include "tune/survey.hpp"
 
-#include <climits>
-
 #include "algorithms/choice.hpp"
 #include "bench/measure.hpp"
 #include "bootstrap/roster.hpp"
 #include "catalogue/typed_call.hpp"
+#include "job.hpp"
 #include "tune/contest.hpp"
 
 namespace rf::tune {
 namespace {
 
-void check(rf_status status) {
-  if (status != RF_OK) throw Error(status, rf_last_error());
-}
-
-rf_comm* join_job() {
-  rf_comm* comm = nullptr;
-  check(rf_comm_create_from_env(nullptr, &comm));
-  return comm;
-}
+using tools::check;
 
 Placement find_placement(const rf_comm* comm) {
   std::vector<int> hosts;
@@ -31,26 +22,19 @@ Placement find_placement(const rf_comm* comm) {
   return Placement(hosts);
 }
 
-// As the communicator has it, or rules would not match the calls that they were measured on.
 algorithms::Topology find_topology(rf_comm* comm, const Placement& placement) {
   static_assert(std::is_trivially_copyable_v<bootstrap::Card>);
-  const int ranks = placement.ranks();
   bootstrap::Card own = bootstrap::make_card();
   if (placement.hosts() == 1) own.machine = 0;
-  std::vector<bootstrap::Card> cards(ranks);
+  std::vector<bootstrap::Card> cards(placement.ranks());
   check(rf_all_gather(comm, &own, cards.data(), sizeof own, RF_BYTE, nullptr));
-  const std::vector<bootstrap::Seat> seats = bootstrap::make_roster(cards).seats;
-  int cores = INT_MAX;
-  for (const bootstrap::Seat& seat : seats) {
-    cores = std::clamp(ranks * seat.machine_cores / seat.machine_ranks, 1, cores);
-  }
-  return catalogue_tool::make_topology(placement, cores, read_settings().protocol,
-                                       seats.front().machine_ranks == ranks);
+  return comm::make_topology(placement, bootstrap::make_roster(cards).seats,
+                             read_settings().protocol);
 }
 
 }  // namespace
 
-Survey::Survey() : Survey(join_job()) {}
+Survey::Survey() : Survey(tools::join_job()) {}
 
 Survey::Survey(rf_comm* comm)
     : world_(comm),

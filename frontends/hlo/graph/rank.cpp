@@ -2,12 +2,17 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
+#include <charconv>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 
 namespace rf::hlo {
 namespace {
+
+constexpr int kMostThreads = 256;  // That rf_tensor_options allows.
 
 int host_of(const rf_comm* world, int rank) {
   rf_rank_info place{};
@@ -27,9 +32,19 @@ int share_processors(rf_comm* world) {
     CPU_AND(&all[rank], &all[rank], &own);
     if (CPU_COUNT(&all[rank]) != 0 && host_of(world, rank) == host) ++rivals;
   }
-  const char* setting = std::getenv("RANKFOLD_THREADS");
-  const long asked = setting != nullptr ? std::strtol(setting, nullptr, 10) : 0;
-  return asked > 0 ? asked : std::max(1, CPU_COUNT(&own) / std::max(rivals, 1));
+  return std::clamp(CPU_COUNT(&own) / std::max(rivals, 1), 1, kMostThreads);
+}
+
+std::optional<int> read_thread_setting() {
+  const char* const setting = std::getenv("RANKFOLD_THREADS");
+  const std::string_view text = setting != nullptr ? setting : "";
+  if (text.empty() || text == "auto") return std::nullopt;
+  int threads = 0;
+  const char* const end = std::from_chars(text.begin(), text.end(), threads).ptr;
+  if (end != text.end() || threads < 1 || threads > kMostThreads) {
+    refuse("RANKFOLD_THREADS is \"{}\"; it must be 1 to {}, or auto", text, kMostThreads);
+  }
+  return threads;
 }
 
 }  // namespace
@@ -44,7 +59,7 @@ Rank::Rank(const Lowering& lowering, rf_comm* world, Poll poll)
     own_world_.reset(world_);
   }
   number_ = rf_comm_rank(world_);
-  threads_ = share_processors(world_);
+  threads_ = read_thread_setting().value_or(share_processors(world_));
   splits_.reserve(lowering.splits.size());
   for (const Split& split : lowering.splits) {
     rf_comm* made = nullptr;

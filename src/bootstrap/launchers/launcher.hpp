@@ -47,10 +47,6 @@ struct Launch {
 inline constexpr const char* kRendezvousVariable = "RANKFOLD_RENDEZVOUS";
 
 [[nodiscard]] bool is_set(const char* variable);
-// Empty unless all of text is a number.
-[[nodiscard]] std::optional<int64_t> parse_integer(std::string_view text);
-// Empty if it is not set. Throws an error that names it if it is out of range.
-[[nodiscard]] std::optional<int> read_integer(const char* variable, int lowest, int highest);
 // Empty unless both are set.
 [[nodiscard]] std::optional<Place> read_place(const char* rank_variable, const char* size_variable);
 [[nodiscard]] std::string join_values(std::initializer_list<const char*> variables);

@@ -9,7 +9,6 @@
 namespace rf::ops::gather {
 namespace {
 
-constexpr int64_t kLine = kLineBytes;
 // Starting a line costs about as much as moving this many cells, and starting a tile this many.
 constexpr int64_t kShortLine = 8;
 constexpr int64_t kSmallTile = 256;

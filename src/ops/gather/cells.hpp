@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/sizes.hpp"
 #include "ops/problems.hpp"
 
 namespace rf::ops::gather {
+
+inline constexpr int64_t kLine = kLineBytes;  // Signed, as the strides are.
 
 // A cell is a run of elements that share an index, and are adjacent in both x and out. Unlike a
 // GatherProblem's, all strides are in bytes.

@@ -13,7 +13,6 @@ namespace {
 
 using kernels::GatherBlock;
 
-constexpr int64_t kLine = kLineBytes;
 // The rest of scratch is for positions.
 constexpr int64_t kMostPackedBytes = kFixedScratchBytes / 8 * 7;
 constexpr int64_t kMostPositions = kFixedScratchBytes / 256;

@@ -14,7 +14,6 @@ namespace {
 using kernels::GatherBlock;
 using kernels::kCellsPerSweepStep;
 
-constexpr int64_t kLine = kLineBytes;
 constexpr int64_t kMostCells = 2048;
 
 struct Joined {

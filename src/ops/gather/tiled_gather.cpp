@@ -31,9 +31,7 @@ TiledGather::TiledGather(const Cells& cells, const TileShape& shape, const Metho
 }
 
 bool TiledGather::run(const Buffers& buffers, const Team& team) const {
-  const int64_t share = tiles_.size() / tasks_;
-  const int64_t rest = tiles_.size() % tasks_;
-  const auto start_of = [&](int64_t task) { return (task * share) + std::min(task, rest); };
+  const auto start_of = [&](int64_t task) { return share_start(tiles_.size(), tasks_, task); };
   return team.all_of(tasks_, [&](int64_t task, int worker) {
     return run_tiles(buffers, start_of(task), start_of(task + 1), team.worker_scratch(worker));
   });

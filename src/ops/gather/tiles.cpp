@@ -7,7 +7,6 @@
 namespace rf::ops::gather {
 namespace {
 
-constexpr int64_t kLine = kLineBytes;
 // The positions of a tile, and the list of those that are outside, must fit in scratch.
 constexpr int64_t kMostPositions = kFixedScratchBytes / 32;
 

@@ -41,7 +41,6 @@ class Tiles {
   Tiles(const Cells& cells, const TileShape& shape);
 
   [[nodiscard]] const Cells& cells() const { return cells_; }
-  [[nodiscard]] const TileShape& shape() const { return shape_; }
   [[nodiscard]] int64_t size() const { return size_; }
   // How many tiles lie below each other.
   [[nodiscard]] int64_t height() const { return height_; }

@@ -71,35 +71,4 @@ void for_each_span(int64_t begin, int64_t end, int64_t size, const Body& body) {
   }
 }
 
-// Calls body(begin, end, worker) for ranges that cover [0, count). Each worker has a share of its
-// own, so data that stays cached between calls is found in the right core. One that is done early
-// helps with the others'.
-template <typename Body>
-void for_each_range(const Team& team, int threads, int64_t count, const Body& body) {
-  if (threads == 1) {
-    return team.for_each(1, [&](int64_t /*task*/, int worker) { body(0, count, worker); });
-  }
-  constexpr int kMostShares = 32;
-  constexpr int64_t kRangesPerThread = 16;
-  struct alignas(kApartBytes) Progress {
-    std::atomic<int64_t> taken = 0;
-  };
-  std::array<Progress, kMostShares> progress;
-  const int shares = std::min(threads, kMostShares);
-  const int64_t share_size = ceil_div(count, shares);
-  const int64_t size = ceil_div(count, threads * kRangesPerThread);
-  team.for_each(threads, [&](int64_t /*task*/, int worker) {
-    for (int turn = 0; turn < shares; ++turn) {
-      const int share = (worker + turn) % shares;
-      const int64_t end = std::min(count, (share + 1) * share_size);
-      for (;;) {
-        const int64_t begin =
-            (share * share_size) + progress[share].taken.fetch_add(size, std::memory_order_relaxed);
-        if (begin >= end) break;
-        body(begin, std::min(end, begin + size), worker);
-      }
-    }
-  });
-}
-
 }  // namespace rf::ops::pool

@@ -42,10 +42,7 @@ struct Offsets {
 
 // One of parts ranges that divide [0, total) evenly.
 [[nodiscard]] inline Range share(int64_t total, int64_t parts, int64_t part) {
-  const auto start = [&](int64_t at) {
-    return (at * (total / parts)) + std::min(at, total % parts);
-  };
-  return {start(part), start(part + 1)};
+  return {share_start(total, parts, part), share_start(total, parts, part + 1)};
 }
 
 // Shortens a loop to one share of its steps, and returns where that starts.

@@ -12,7 +12,9 @@ constexpr size_t kLoansPerRecall = 8;
 
 }  // namespace
 
-BlockPool::BlockPool(const Layout& layout, int rank, int ranks) : debts_(ranks) {
+BlockPool::BlockPool(const Layout& layout, int rank, int ranks)
+    : carousel_(layout.carousel_bytes() / layout.block_bytes(), layout.block_bytes()),
+      debts_(ranks) {
   const size_t peers = debts_.size() - 1;
   const size_t own = layout.blocks_per_rank();
   free_.reserve(own + kGiftLimit * peers);
@@ -36,9 +38,13 @@ bool BlockPool::can_lend(Lane lane, size_t blocks, std::span<const int> peers) {
          std::ranges::find_first_of(lent.readers, peers, {}, &Reader::peer) == lent.readers.end();
 }
 
-uint32_t BlockPool::lend(Lane lane, size_t bytes, size_t readers) {
+uint32_t BlockPool::lend(Lane lane, size_t bytes, size_t readers, bool rides) {
   ++loans(lane).outstanding;
   loans(lane).since_recall += readers == 1 ? 1 : std::max<size_t>(1, bytes / kPageBytes);
+  if (rides) {
+    const std::optional<size_t> offset = carousel_.take(bytes);
+    if (offset) return kCarouselBit | static_cast<uint32_t>(*offset);
+  }
   return take();
 }
 
@@ -53,7 +59,11 @@ void BlockPool::recall(Loans& loans) {
       if (!readers[index].writer->is_consumed(readers[index].end)) readers[kept++] = readers[index];
     }
     if (kept == kept_before) {
-      free_.push_back(block);
+      if ((block & kCarouselBit) != 0) {
+        carousel_.give_back(block & ~kCarouselBit);
+      } else {
+        free_.push_back(block);
+      }
       --loans.outstanding;
     }
   }

@@ -11,9 +11,13 @@
 #include <span>
 #include <vector>
 
+#include "transport/shm/carousel.hpp"
 #include "transport/shm/layout.hpp"
 
 namespace rf::transport::shm {
+
+// In place of a block's number: the other bits are an offset in the sender's carousel.
+inline constexpr uint32_t kCarouselBit = 1U << 30;
 
 class BlockPool {
  public:
@@ -35,8 +39,9 @@ class BlockPool {
 
   [[nodiscard]] bool can_lend(Lane lane, size_t blocks, std::span<const int> peers);
 
-  // Each reader must then be added, before the next loan's are.
-  [[nodiscard]] uint32_t lend(Lane lane, size_t bytes, size_t readers);
+  // Each reader must then be added, before the next loan's are. A message that rides gets a
+  // place on the carousel instead of a block, if there is one.
+  [[nodiscard]] uint32_t lend(Lane lane, size_t bytes, size_t readers, bool rides);
   // writer has just written the header of the message in block.
   void add_reader(Lane lane, uint32_t block, int peer, RingWriter& writer) {
     loans(lane).readers.push_back({&writer, writer.position, block, peer});
@@ -69,6 +74,7 @@ class BlockPool {
   void recall(Loans& loans);
 
   std::vector<uint32_t> free_;
+  Carousel carousel_;
   std::vector<int> debts_;  // By peer: blocks given to it, less those kept from it.
   std::array<Loans, 2> loans_;
 };

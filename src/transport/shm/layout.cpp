@@ -11,6 +11,8 @@ constexpr size_t kSmallestBlock = 16 * kKiB;
 // The promise is 16 MiB for each rank. The rest is for the records of calls and failures.
 constexpr size_t kBudgetPerRank = 16 * kMiB - 128 * kKiB;
 constexpr size_t kFewestLoans = 8;
+// Twice a large second-level cache. A longer one only crowds the shared cache.
+constexpr size_t kLongestCarousel = 2 * kMiB;
 
 }  // namespace
 
@@ -25,6 +27,8 @@ Layout::Layout(int ranks)
   while (block_bytes_ > kSmallestBlock && total_bytes() > ranks_ * kBudgetPerRank) {
     block_bytes_ /= 2;
   }
+  const size_t left = kBudgetPerRank - std::min(kBudgetPerRank, divide_up(total_bytes(), ranks_));
+  carousel_bytes_ = round_down(std::min(left, kLongestCarousel), block_bytes_);
 }
 
 size_t Layout::ring_offset(int sender, int receiver, Channel channel) const {

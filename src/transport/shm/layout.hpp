@@ -1,4 +1,4 @@
-// Where the rings, desks and blocks of a communicator lie in its shared memory.
+// Where the rings, desks, blocks and carousels of a communicator lie in its shared memory.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +30,7 @@ class Layout {
  public:
   explicit Layout(int ranks);
 
-  [[nodiscard]] size_t total_bytes() const { return block_offset(block_count() + ranks_); }
+  [[nodiscard]] size_t total_bytes() const { return carousel_offset(static_cast<int>(ranks_)); }
 
   [[nodiscard]] size_t ring_offset(int sender, int receiver, Channel channel) const;
   [[nodiscard]] size_t desk_offset(int rank) const { return ring_bytes_ + rank * sizeof(Desk); }
@@ -42,6 +42,10 @@ class Layout {
   // Apart from those that block_count() counts.
   [[nodiscard]] size_t spare_block_offset(int rank) const {
     return block_offset(block_count() + rank);
+  }
+  [[nodiscard]] size_t carousel_bytes() const { return carousel_bytes_; }
+  [[nodiscard]] size_t carousel_offset(int rank) const {
+    return round_up(block_offset(block_count() + ranks_), kPageBytes) + rank * carousel_bytes_;
   }
   [[nodiscard]] size_t block_count() const { return ranks_ * blocks_per_rank(); }
   // Enough for all gifts and all loans at once, and one more loan for a send to each peer.
@@ -55,6 +59,7 @@ class Layout {
   size_t ranks_;
   size_t ring_bytes_;
   size_t block_bytes_ = 128 * kKiB;  // Less if that would take too much memory.
+  size_t carousel_bytes_ = 0;        // A multiple of that.
 };
 
 }  // namespace rf::transport::shm

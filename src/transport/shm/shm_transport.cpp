@@ -24,9 +24,12 @@ constexpr uint32_t kGiftBit = 1U << 31;
 
 class ShmTransport final : public Transport {
  public:
-  ShmTransport(std::byte* memory, std::span<os::Doorbell> doorbells, int rank, Protocol protocol)
+  ShmTransport(std::byte* memory, std::span<os::Doorbell> doorbells,
+               const std::atomic<uint32_t>* cpus, int rank, Protocol protocol)
       : memory_(memory),
         doorbells_(doorbells),
+        cpus_(cpus),
+        rank_(rank),
         forced_(protocol == Protocol::kDirect ? Protocol::kAuto : protocol),
         layout_(ranks()),
         block_count_(layout_.block_count()),
@@ -128,10 +131,15 @@ class ShmTransport final : public Transport {
     if (header.note == kLentNote) {
       return {direct_.borrow(message, peer, reader, sink), header.stamp};
     }
+    if ((header.note & (kGiftBit | kCarouselBit)) == kCarouselBit) {
+      const size_t offset = header.note & ~kCarouselBit;
+      if (offset + message.bytes > layout_.carousel_bytes()) throw_damaged(peer);
+      return {locate(header.note, peer), header.stamp};
+    }
     const uint32_t block = header.note & ~kGiftBit;
     if (block >= block_count_) throw_damaged(peer);
     if ((header.note & kGiftBit) != 0) peeked_gift(message.lane, peer) = block;
-    return {block_at(block), header.stamp};
+    return {locate(block, peer), header.stamp};
   }
 
   void release(const Message& message, std::span<const int> peers) override {
@@ -224,19 +232,31 @@ class ShmTransport final : public Transport {
       return {pool_.find_debtor(message.lane, peers), 0};
     }
     if (shared) {
-      const uint32_t block = pool_.lend(message.lane, message.bytes, peers.size());
+      const uint32_t block = lend_staging(message, peers);
       for (const int peer : peers) peers_[peer].reserved_note = block;
-      buffers[0] = block_at(block);
+      buffers[0] = locate(block, rank_);
       return {kNoPeer, 1, true};
     }
     for (const int peer : peers) {
       if (!one_copy) keep_peeked_gift(message.lane, peer);
-      const uint32_t note = pool_.can_give(peer) ? pool_.give(peer) | kGiftBit
-                                                 : pool_.lend(message.lane, message.bytes, 1);
+      const uint32_t note =
+          pool_.can_give(peer) ? pool_.give(peer) | kGiftBit : lend_staging(message, {&peer, 1});
       peers_[peer].reserved_note = note;
-      *buffers++ = block_at(note & ~kGiftBit);
+      *buffers++ = locate(note & ~kGiftBit, rank_);
     }
     return {kNoPeer, peers.size(), loans != 0};
+  }
+
+  uint32_t lend_staging(const Message& message, std::span<const int> readers) {
+    const bool rides = message.bytes >= Carousel::kShortestMessage && leaves_core(readers);
+    const uint32_t block = pool_.lend(message.lane, message.bytes, readers.size(), rides);
+    if ((block & kCarouselBit) == 0) return block;
+    // A reader maps many pages in one fault, but only those that exist by then.
+    const size_t end = round_up((block & ~kCarouselBit) + message.bytes, layout_.block_bytes());
+    for (; carousel_in_use_ < end; carousel_in_use_ += kPageBytes) {
+      locate(kCarouselBit, rank_)[carousel_in_use_] = {};
+    }
+    return block;
   }
 
   void write_headers(const Route& route, const Message& message, std::span<const int> peers) {
@@ -269,15 +289,25 @@ class ShmTransport final : public Transport {
   [[nodiscard]] Ring* ring_at(size_t offset) const {
     return reinterpret_cast<Ring*>(memory_ + offset);
   }
-  [[nodiscard]] std::byte* block_at(uint32_t block) const {
-    return memory_ + layout_.block_offset(block);
+  [[nodiscard]] std::byte* locate(uint32_t block, int sender) const {
+    return memory_ + ((block & kCarouselBit) == 0
+                          ? layout_.block_offset(block)
+                          : layout_.carousel_offset(sender) + (block & ~kCarouselBit));
+  }
+  [[nodiscard]] bool leaves_core(std::span<const int> readers) const {
+    const uint32_t own = cpus_[rank_].load(std::memory_order_relaxed);
+    return std::ranges::any_of(
+        readers, [&](int peer) { return cpus_[peer].load(std::memory_order_relaxed) != own; });
   }
 
   std::byte* memory_;
   std::span<os::Doorbell> doorbells_;
+  const std::atomic<uint32_t>* cpus_;
+  int rank_;
   Protocol forced_;
   Layout layout_;
   size_t block_count_;
+  size_t carousel_in_use_ = 0;  // Bytes, from the start of this rank's.
   BlockPool pool_;
   Direct direct_;
   std::vector<Peer> peers_;
@@ -300,8 +330,9 @@ size_t max_message_bytes(int ranks, Protocol protocol) {
 }
 
 std::unique_ptr<Transport> make_transport(std::byte* memory, std::span<os::Doorbell> doorbells,
-                                          int rank, Protocol protocol) {
-  return std::make_unique<ShmTransport>(memory, doorbells, rank, protocol);
+                                          const std::atomic<uint32_t>* cpus, int rank,
+                                          Protocol protocol) {
+  return std::make_unique<ShmTransport>(memory, doorbells, cpus, rank, protocol);
 }
 
 }  // namespace rf::transport::shm

@@ -15,9 +15,11 @@ namespace rf::transport::shm {
 // That of the transport which these arguments would make.
 [[nodiscard]] size_t max_message_bytes(int ranks, Protocol protocol);
 
-// memory starts as zeros. There is one doorbell for each rank, and at least two ranks.
+// memory starts as zeros. There are at least two ranks, each with a doorbell and with the
+// processor on which it was last seen.
 [[nodiscard]] std::unique_ptr<Transport> make_transport(std::byte* memory,
-                                                        std::span<os::Doorbell> doorbells, int rank,
+                                                        std::span<os::Doorbell> doorbells,
+                                                        const std::atomic<uint32_t>* cpus, int rank,
                                                         Protocol protocol);
 
 }  // namespace rf::transport::shm

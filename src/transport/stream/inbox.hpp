@@ -31,10 +31,6 @@ class Inbox {
   [[nodiscard]] bool has_any(Source& source);
 
  private:
-  struct alignas(kLineBytes) Line {
-    std::array<std::byte, kLineBytes> bytes;
-  };
-
   // Says whether there are that many bytes, and reads no more than wanted or a page to get them.
   // They are moved to start, if they have to be moved at all.
   [[nodiscard]] bool fill(Source& source, size_t needed, size_t wanted, size_t start);
@@ -43,7 +39,7 @@ class Inbox {
     return reinterpret_cast<std::byte*>(lines_.data()) + offset;
   }
 
-  std::vector<Line> lines_;
+  std::vector<CacheLine> lines_;
   size_t begin_ = 0;
   size_t end_ = 0;
   std::optional<MessageHeader> header_;  // Of the oldest message. It is no longer in lines_.

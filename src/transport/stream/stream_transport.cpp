@@ -123,10 +123,6 @@ class StreamTransport final : public RemoteTransport {
   }
 
  private:
-  struct alignas(kLineBytes) Line {
-    std::array<std::byte, kLineBytes> bytes;
-  };
-
   // Positions in a link's stream.
   struct Loans {
     uint64_t end = 0;
@@ -141,7 +137,7 @@ class StreamTransport final : public RemoteTransport {
 
   const Links& links_;
   size_t max_message_bytes_;
-  std::vector<Line> staging_;
+  std::vector<CacheLine> staging_;
   std::vector<Loans> loans_;
   std::vector<Loans*> lenders_;
 };
