@@ -47,6 +47,8 @@ class BlockPool {
     loans(lane).readers.push_back({&writer, writer.position, block, peer});
   }
 
+  void note_reading(size_t bytes) { carousel_.note_traffic(bytes); }
+
   // A peer that holds up a loan: one of candidates if possible.
   [[nodiscard]] int find_debtor(Lane lane, std::span<const int> candidates);
 

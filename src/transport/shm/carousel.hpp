@@ -29,16 +29,24 @@ class Carousel {
     const size_t offset = sector_ * sector_bytes_ + used_;
     // A reader's processor fetches ahead as far as the end of a page.
     used_ += round_up(bytes, kPageBytes);
+    note_traffic(bytes);
     return offset;
   }
 
   void give_back(size_t offset) { --messages_in_[offset / sector_bytes_]; }
 
+  // What this rank reads, its readers probably match, and that clears their caches too. A lap can
+  // then be shorter, which leaves fewer pages for all of them to map.
+  void note_traffic(size_t bytes) { lap_traffic_ += bytes; }
+
  private:
   bool turn() {
-    for (size_t step = 1; step <= messages_in_.size(); ++step) {
-      const size_t sector = (sector_ + step) % messages_in_.size();
+    const size_t sectors = messages_in_.size();
+    const size_t first = lap_traffic_ >= sectors * sector_bytes_ ? 0 : sector_ + 1;
+    for (size_t step = 0; step < sectors; ++step) {
+      const size_t sector = (first + step) % sectors;
       if (messages_in_[sector] != 0) continue;
+      if (first == 0 || sector <= sector_) lap_traffic_ = 0;
       sector_ = sector;
       used_ = 0;
       return true;
@@ -50,6 +58,7 @@ class Carousel {
   std::vector<uint32_t> messages_in_;  // By sector.
   size_t sector_ = 0;
   size_t used_ = 0;  // Of that sector.
+  size_t lap_traffic_ = 0;
 };
 
 }  // namespace rf::transport::shm

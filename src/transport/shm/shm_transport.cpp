@@ -144,6 +144,7 @@ class ShmTransport final : public Transport {
 
   void release(const Message& message, std::span<const int> peers) override {
     const Route route = choose_route(message);
+    pool_.note_reading(message.bytes * peers.size());
     for (const int peer : peers) {
       keep_peeked_gift(message.lane, peer);
       peers_[peer].readers[route.channel].consume(route.lines);
