@@ -12,6 +12,7 @@ from comparison.results import Results
 from comparison.speedups import Speedup, list_series
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 LARGEST_FOR_LATENCY = 64 * KIB
 OURS = {"label": "rankfold", "color": "#0b5cad", "marker": "o"}
@@ -46,7 +47,7 @@ def draw(axes: Axes, lines: list[Line], title: str, unit: str) -> None:
             axes.plot(list(values), list(values.values()))[0].set(**style)
     axes.set_xscale("log")
     sizes = sorted({size for _, values in lines for size in values})
-    axes.set_xticks(sizes, [format_size(size) for size in sizes])
+    axes.set_xticks(sizes, [format_size(size).replace(" ", "\n") for size in sizes])
     axes.set_xticks([], minor=True)
     axes.set(title=title, ylabel=unit)
     axes.grid(axis="y", alpha=0.3)
@@ -67,7 +68,9 @@ def make_figure(results: Results, ranks: int) -> Figure:
     left, right = figure.subplots(1, 2)
     draw(left, latencies, f"all_reduce on {ranks} ranks: latency", "\N{MICRO SIGN}s")
     left.set_yscale("log")
+    left.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     left.yaxis.set_major_formatter("{x:g}")
+    left.set_yticks([], minor=True)
     draw(right, bandwidths, "bandwidth", "GB/s (size over time)")
     right.set_ylim(bottom=0)
     figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -43,7 +43,8 @@ std::string explain_usage_error(const CLI::App* app, const CLI::Error& error) {
 bool names_nothing(rf::tensor_tool::Words words) {
   return (words.empty() || words[0].starts_with('-')) &&
          std::ranges::none_of(words, [](std::string_view word) {
-           return word == "-n" || rf::find_collective(word) != nullptr;
+           return word == "-n" || word == "-h" || word == "--help" ||
+                  rf::find_collective(word) != nullptr;
          });
 }
 

@@ -57,7 +57,7 @@ class Cell:
 
     def as_limit(self) -> "Cell":
         """The machine's time for one hand-off or, for a larger size, one copy on every rank."""
-        return Cell("limit", self.ranks, self.size)
+        return Cell("limit", self.ranks, self.size or SIZES[0])
 
     def with_variants(self) -> list["Cell"]:
         """This cell, and the forms of it that only rankfold runs."""

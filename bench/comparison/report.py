@@ -22,15 +22,15 @@ def _sections(results: Results, markdown: bool) -> Iterator[Section]:
     yield Section("Conditions", notes=[f"{k}: {v}" for k, v in results.conditions.items()])
     all_series = list(list_series(results))
     limits = {
-        cell: time_us
+        cell: format_time(time_us)
         for cell, times in results.cells.items()
         if cell == cell.as_limit() and (time_us := times.median(RANKFOLD))
     }
     if limits:
-        yield _tabulate("The machine's limit", {c: format_time(t) for c, t in limits.items()})
+        yield _tabulate("The machine's limit", limits)
     summary = Section("Summary", _overview(all_series), number_columns=range(1, 4))
     for series in all_series:
-        yield _grid(series, limits) if markdown else _listing(series)
+        yield _grid(series) if markdown else _listing(series)
         notes = _check_targets(series, LAYOUTS[results.layout])
         summary.notes += [f"{series.title}: {note}" for note in notes]
     if bf16 := _bf16_section(results):
@@ -81,11 +81,8 @@ def _listing(series: Series) -> Section:
     return section
 
 
-def _grid(series: Series, limits: Mapping[Cell, float]) -> Section:
-    texts = {
-        cell: _describe(each, limits.get(cell.as_limit())) for cell, each in series.cells.items()
-    }
-    return _tabulate(series.title, texts)
+def _grid(series: Series) -> Section:
+    return _tabulate(series.title, {cell: _describe(each) for cell, each in series.cells.items()})
 
 
 def _tabulate(title: str, cells: Mapping[Cell, str]) -> Section:
@@ -97,9 +94,10 @@ def _tabulate(title: str, cells: Mapping[Cell, str]) -> Section:
     return Section(title, rows, number_columns=range(len(rows[0])))
 
 
-def _describe(speedup: Speedup, limit: float | None) -> str:
+def _describe(speedup: Speedup) -> str:
     times = f"{format_time(speedup.ours)} / {format_time(speedup.theirs)}"
     mark = f" {DOUBT_MARK}" if speedup.is_doubtful else ""
+    limit = speedup.limit
     distance = f" ({speedup.ours / limit:.1f})" if speedup.ours and limit else ""
     return f"{times} = {_format_factor(speedup.ratio)}{mark}{distance}"
 

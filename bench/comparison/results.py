@@ -39,9 +39,10 @@ class CellTimes:
         like = CellTimes()
         for name, fences in self.fence_ns.items():
             pairs = zip(self.rounds[name], fences, strict=False)
-            times = [time for time, fence in pairs if 1 <= fence / fence_ns <= FENCE_TOLERANCE]
-            if len(times) >= FEWEST_LIKE_ROUNDS:
-                like.rounds[name] = times
+            kept = [pair for pair in pairs if 1 <= pair[1] / fence_ns <= FENCE_TOLERANCE]
+            if len(kept) >= FEWEST_LIKE_ROUNDS:
+                like.rounds[name] = [time for time, _ in kept]
+                like.fence_ns[name] = [fence for _, fence in kept]
         return like
 
 

@@ -1,11 +1,13 @@
 """rankfold's times against those of each cell's best peer."""
 
+import math
+import statistics
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .cells import COLLECTIVES, Cell
 from .contenders import RANKFOLD
-from .results import Results, in_commonest_state, saw_different_machines
+from .results import FENCE_TOLERANCE, CellTimes, Results, in_commonest_state, saw_different_machines
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Speedup:
     theirs: float | None
     peer: str | None
     is_doubtful: bool
+    # The machine's, in the state in which ours was measured.
+    limit: float | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -65,5 +69,13 @@ def _compare(results: Results, own_cell: Cell, peers_cell: Cell) -> Speedup:
         ours, theirs = pair
         rivals = (name for name in theirs.rounds if name != RANKFOLD)
         peer = min(rivals, key=lambda name: theirs.median(name) or 0)
+    limit = _find_limit(ours, results.cells.get(own_cell.as_limit(), CellTimes()))
     is_doubtful = saw_different_machines(ours, theirs, peer)
-    return Speedup(ours.median(RANKFOLD), theirs.median(peer), peer, is_doubtful)
+    return Speedup(ours.median(RANKFOLD), theirs.median(peer), peer, is_doubtful, limit)
+
+
+def _find_limit(ours: CellTimes, limits: CellTimes) -> float | None:
+    if RANKFOLD in ours.fence_ns:
+        usual = statistics.median(ours.fence_ns[RANKFOLD])
+        limits = limits.in_state(usual / math.sqrt(FENCE_TOLERANCE))
+    return limits.median(RANKFOLD)

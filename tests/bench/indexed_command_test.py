@@ -151,6 +151,7 @@ class Usage(CommandTest):
     def test_each_help_leads_to_the_flags(self) -> None:
         self.assertIn("explain", self.output_of("--help"))
         self.assertIn("tensor_gather --help", self.output_of("bench --help"))
+        self.assertIn("tensor_gather --help", self.output_of("explain --help"))
         self.assertIn("--time", self.output_of("bench tensor_gather --help"))
         self.assertIn("--window", self.output_of("explain -h"))
 

@@ -53,7 +53,11 @@ def test_spawn():
 
 
 def test_the_indexed_kernels_take_the_arguments_that_are_shown():
-    x, table = np.ones((2, 2, 2), np.float32), np.zeros(2, np.float32)
-    names = {"x": x, "updates": x, "src": x, "indices": np.ones(x.shape, int), "window": 2}
-    run(snippet("python.md", "rankfold.max_pool"), rankfold=rankfold, table=table, **names)
-    assert table.tolist() == [0, 1]
+    indexed, pool = snippet("python.md", "rankfold.max_pool").split("rankfold.max_pool")
+    x, table = np.ones((2, 1), np.float32), np.zeros((2, 1), np.float32)
+    names = {"x": x, "updates": x, "src": x, "indices": np.ones(x.shape, int), "table": table}
+    run(indexed, rankfold=rankfold, **names)
+    assert table.tolist() == [[0], [1]]
+    image = np.arange(4, dtype=np.float32).reshape(1, 1, 4)
+    names = run(f"pooled = rankfold.max_pool{pool}", rankfold=rankfold, x=image, window=2)
+    assert names["pooled"].tolist() == [[[1, 3]]]

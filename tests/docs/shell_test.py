@@ -28,8 +28,7 @@ STATUSES = {"exit 7": 7}
 PRINTS = {
     "LD_PRELOAD": r"(?s)1 calls handled.*1 calls handled",
     "RANKFOLD_STATS=1": r"rank 0: statistics",
-    "gtest_filter='Shrink": r"Shrink\.\n  \w",
-    "gtest_filter='Measured": r"Measured\.\n  \w",
+    "--gtest_filter": r"Running 1 test from",
     "rankfold doctor": r"4 ranks on 2 hosts",
 }
 # These print just what the page shows.
@@ -80,6 +79,11 @@ def scripts_by_host(block):
     return {host or "alpha": command for host, command in prompts}
 
 
+def without_costs(text):
+    """Its lines. Costs, and so their order, depend on this machine's caches."""
+    return re.sub(r" +\d+\.\d+$", "", text, flags=re.M).splitlines()
+
+
 def lookup(table, block, default):
     return next((value for words, value in table.items() if words in block.text), default)
 
@@ -112,7 +116,9 @@ class TestPages(JobTest):
             "PYTHONPATH": str(BUILD / "python"),
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTEST_ADDOPTS": "--collect-only -p no:cacheprovider",
-            "GTEST_LIST_TESTS": "1",
+            # Only the first test that a filter picks.
+            "GTEST_TOTAL_SHARDS": "1000",
+            "GTEST_SHARD_INDEX": "0",
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -138,7 +144,7 @@ class TestPages(JobTest):
         self.assertEqual({job.returncode for job in jobs}, {lookup(STATUSES, block, 0)}, output)
         self.assertRegex(output, lookup(PRINTS, block, "^"))
         if any(words in block.text for words in VERBATIM):
-            self.assertEqual(output, block.text.split("\n", 1)[1])
+            self.assertCountEqual(without_costs(output), without_costs(block.text)[1:])
 
     def check_compiled(self, name, compiler):
         (self.work / name).write_text(manual.fill((HERE / f"{name}.in").read_text()))
@@ -167,7 +173,7 @@ class TestPages(JobTest):
             job = self.shell(
                 f"RANKFOLD_TUNING=shown.json rankfold explain all_reduce -n 4 -d {dtype}"
             )
-            self.assertIn(f"winner: {winner} (tuned)", self.output_of(job))
+            self.assertIn(f"winner: {winner} (tuned", self.output_of(job))
 
     def test_a_stale_command_would_be_noticed(self):
         for script in (

@@ -26,7 +26,7 @@ void add_explain_command(CLI::App& app) {
   const auto question = std::make_shared<catalogue_tool::Question>();
   CLI::App& command =
       *app.add_subcommand("explain", "Show how a collective or an indexed op would run");
-  command.footer("For the indexed ops, see `rankfold explain --help`.");
+  command.footer("For the indexed ops, see `rankfold explain tensor_gather --help`.");
   command.add_option("collective", question->collective, "Such as all_reduce")->required();
   within_ranks(command.add_option("-n,--ranks", question->ranks, "Default: one for each core"));
   CLI::Option* const cores = within_ranks(command.add_option(
