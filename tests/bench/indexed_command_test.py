@@ -153,7 +153,7 @@ class Usage(CommandTest):
         self.assertIn("tensor_gather --help", self.output_of("bench --help"))
         self.assertIn("tensor_gather --help", self.output_of("explain --help"))
         self.assertIn("--time", self.output_of("bench tensor_gather --help"))
-        self.assertIn("--window", self.output_of("explain -h"))
+        self.assertIn("--window", self.output_of("explain tensor_max_pool -h"))
 
     def test_bad_flags_are_named(self) -> None:
         pool = "explain max_pool --x 2x3x8x8"
