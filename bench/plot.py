@@ -7,19 +7,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import matplotlib as mpl
-from comparison.cells import KIB, Cell, format_size
-from comparison.results import Results
-from comparison.speedups import Speedup, list_series
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
+
+from comparison.cells import KIB, Cell, format_size
+from comparison.results import Results
+from comparison.speedups import Speedup, list_series
 
 LARGEST_FOR_LATENCY = 64 * KIB
 OURS = {"label": "rankfold", "color": "#0b5cad", "marker": "o"}
 SHARED = {"label": "rankfold, shared buffers", "color": "#5db0f0", "marker": "^"}
 THEIRS = {"label": "best tuned MPI", "color": "#c4571a", "marker": "s"}
-# The same results then give the same file, and its words stay text.
-SVG_SETTINGS = {"svg.hashsalt": "rankfold", "svg.fonttype": "none"}
 
 Line = tuple[Mapping[str, str], dict[int, float]]
 
@@ -85,7 +84,8 @@ def main() -> int:
     options = parser.parse_args()
     try:
         figure = make_figure(Results.load(options.results), options.ranks)
-        with mpl.rc_context(SVG_SETTINGS):
+        # The same results then give the same file, and its words stay text.
+        with mpl.rc_context({"svg.hashsalt": "rankfold", "svg.fonttype": "none"}):
             undated = {"Date": None} if options.picture.suffix == ".svg" else None
             figure.savefig(options.picture, metadata=undated)
     except (ValueError, OSError) as error:
