@@ -36,7 +36,8 @@ def plan(build_dir: Path, files: list[Path]) -> list[list[Path]]:
     flags = {Path(c["file"]).resolve(): c["command"].partition(" -o ")[0] for c in commands}
     alike = defaultdict(list)
     for file in files:
-        is_alone = file not in flags or may_have_unused_name(file)
+        # The fuzzers all define the same functions.
+        is_alone = file not in flags or file.stem.endswith("_fuzzer") or may_have_unused_name(file)
         alike[file if is_alone else flags[file]].append(file)
     batches = [batch for group in alike.values() for batch in make_batches(group)]
     # Largest first, so that the processors finish together.

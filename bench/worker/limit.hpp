@@ -8,7 +8,7 @@
 
 namespace rf::bench {
 
-// Seconds for every rank to hear from every other, through one cache line each.
+// Seconds for every rank to hear from every other, through one counter that they share.
 [[nodiscard]] double time_hand_off(Fence& fence);
 
 // Seconds for all ranks, side by side, to copy that many freshly written bytes once each.

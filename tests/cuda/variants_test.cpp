@@ -15,7 +15,7 @@ namespace {
 using ops::Op;
 using DeviceVariants = DeviceTest;
 
-void run_mirrored(const Trial& trial, const ops::Plan& plan, const ops::Buffers& host,
+void run_mirrored(const IndexedTrial& trial, const ops::Plan& plan, const ops::Buffers& host,
                   const Surroundings& surroundings) {
   const std::array<const std::byte*, ops::kOperandCount> data = {host.x, host.indices, host.updates,
                                                                  host.out, host.argmax};
@@ -60,7 +60,7 @@ void expect_random_calls_match(const std::vector<Op>& family) {
   const char* const wanted = std::getenv("RANKFOLD_TEST_CALLS");
   const size_t calls = wanted != nullptr ? std::stoul(wanted) : kCalls;
   for (size_t call = 0; call < calls; ++call) {
-    Trial trial = random_trial(family[call % family.size()], pick);
+    IndexedTrial trial = random_trial(family[call % family.size()], pick);
     trial.call.is_on_device = true;
     const auto runner = [&](const ops::Plan& plan, const ops::Buffers& host,
                             const Surroundings& surroundings) {

@@ -9,5 +9,6 @@ TEST_BUILD=set:${PROJECT_BINARY_DIR};TEST_COMMAND=set:$<TARGET_FILE:rankfold_cli
 TEST_LIBRARY=set:$<TARGET_FILE:rankfold>;CUDA_SIMULATOR=set:$<TARGET_FILE:cuda_simulator>;\
 PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
-# An installation writes its manifest into the build folder.
-set_tests_properties(docs_shell PROPERTIES RESOURCE_LOCK install)
+# An installation writes its manifest into the build folder. Without namespaces or MPI nothing runs.
+set_tests_properties(docs_shell PROPERTIES RESOURCE_LOCK install
+                                           SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")

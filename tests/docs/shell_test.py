@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import unittest
 from pathlib import Path
 
 import manual
@@ -91,6 +92,8 @@ def lookup(table, block, default):
 class TestPages(JobTest):
     @classmethod
     def setUpClass(cls):
+        if not (shutil.which("mpicc.openmpi") and shutil.which("mpicc.mpich")):
+            raise unittest.SkipTest("the pages' commands need Open MPI and MPICH")
         folder = tempfile.TemporaryDirectory()
         cls.addClassCleanup(folder.cleanup)
         cls.work = Path(folder.name)
@@ -178,6 +181,7 @@ class TestPages(JobTest):
     def test_a_stale_command_would_be_noticed(self):
         for script in (
             "make no-such-goal",
+            "make test NO_SUCH_VARIABLE=1",
             "make bench-collectives BENCH_ARGS=--no-such-flag",
             "python3 bench/compare.py --layout none",
             "rankfold tune --no-such-flag",

@@ -71,7 +71,7 @@ TEST_P(Families, ThePlannerReachesEveryVariantAndKernel) {
   Random random(1);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   const Pick pick = [&](int64_t count) { return static_cast<int64_t>(random() % count); };
   for (int call = 0; call < kMostCalls && !wanted.empty(); ++call) {
-    Trial trial = random_trial(family.ops[call % family.ops.size()], pick);
+    IndexedTrial trial = random_trial(family.ops[call % family.ops.size()], pick);
     trial.machine.caches =
         trial.machine.caches.last_level < kMiB ? trial.machine.caches : CacheSizes();
     trial.machine.threads = 1 + static_cast<int>(pick(2));

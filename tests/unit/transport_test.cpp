@@ -11,6 +11,7 @@
 
 #include "comm/membership.hpp"
 #include "os/huge_pages.hpp"
+#include "transport/shm/carousel.hpp"
 #include "transport/shm/layout.hpp"
 #include "transport/shm/shm_transport.hpp"
 
@@ -198,6 +199,41 @@ TEST(Transport, KeepsAnUnreadMessageWhileOthersGoRoundAndRound) {
     ends.receive(2, 0, data);
   }
   for (int message = 0; message < 6; ++message) ends.receive(1, 0, unread, Lane::kPointToPoint);
+}
+
+TEST(Transport, RefusesAPlaceBeyondTheCarousel) {
+  Ends ends(2, Protocol::kSimple);
+  ends.spread_over_cores();
+  ASSERT_EQ(count_places(ends), 64U);
+  const Bytes data = make_bytes(16 * kKiB, 1);
+  ASSERT_TRUE(ends.send(0, {1}, data));
+  auto& ring = ends.at<shm::Ring>(shm::Layout(2).ring_offset(0, 1, shm::Channel::kCollective));
+  ring.lines[64].words[0] ^= 1U << 29U;
+  EXPECT_THROW(ends.receive(1, 0, data), Error);
+}
+
+constexpr size_t kSector = 32 * kKiB;
+
+TEST(Carousel, HasNoPlaceWhileEverySectorHoldsAMessage) {
+  EXPECT_EQ(shm::Carousel(0, kSector).take(kSector), std::nullopt);
+  shm::Carousel carousel(2, kSector);
+  EXPECT_EQ(carousel.take(kSector / 2), 0U);
+  EXPECT_EQ(carousel.take(kSector / 2), kSector / 2);
+  EXPECT_EQ(carousel.take(kSector), kSector);
+  carousel.give_back(0);
+  EXPECT_EQ(carousel.take(kSector), std::nullopt);
+  carousel.give_back(kSector / 2);
+  EXPECT_EQ(carousel.take(kSector), 0U);
+}
+
+TEST(Carousel, TurnsBackEarlyForARankThatReadsMuch) {
+  shm::Carousel carousel(8, kSector);
+  for (size_t message = 0; message < 10; ++message) {
+    const size_t expected = message % 2 * kSector;
+    ASSERT_EQ(carousel.take(kSector), expected);
+    carousel.give_back(expected);
+    carousel.note_traffic(3 * kSector);
+  }
 }
 
 TEST(Transport, ShowsSharedMemoryWhereItLiesAndChecksWhereThatIs) {

@@ -152,7 +152,8 @@ TEST(Pool, ScratchIsBoundedWhateverTheSize) {
     for (const bool channels_last : {false, true}) {
       for (const bool argmax : {false, true}) {
         const Sizes x = channels_last ? Sizes{1, kSide, kSide, 3} : Sizes{1, 3, kSide, kSide};
-        const Trial trial{call_of({x, window, 1, window / 2, 1, channels_last}, RF_F32, argmax)};
+        const IndexedTrial trial{
+            call_of({x, window, 1, window / 2, 1, channels_last}, RF_F32, argmax)};
         const ops::Needs needs = ops::Plan(trial.call, machine).needs();
         EXPECT_LE(needs.scratch_bytes(), needs.threads * ops::kFixedScratchBytes)
             << describe(trial);

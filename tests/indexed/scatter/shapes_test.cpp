@@ -121,7 +121,7 @@ void expect_untouched(const ops::Call& call, int64_t bad) {
     const ops::Buffers buffers{call.tensors[ops::kX] ? cells : nullptr,
                                reinterpret_cast<std::byte*>(indices.data()), updates.data(), cells};
     EXPECT_THROW(ops::Plan(call, machine, variant->name).run(buffers), Error);
-    EXPECT_TRUE(table == before) << variant->name << " for " << describe(Trial{call});
+    EXPECT_TRUE(table == before) << variant->name << " for " << describe(IndexedTrial{call});
   }
 }
 
@@ -161,7 +161,7 @@ void expect_thrifty(const ops::Call& call, int threads) {
     const ops::Needs needs = ops::Plan(call, machine, variant->name).needs();
     EXPECT_LE(needs.threads, threads);
     EXPECT_LE(needs.scratch_bytes(), allowance + (needs.threads * ops::kFixedScratchBytes))
-        << variant->name << " with " << threads << " threads for " << describe(Trial{call});
+        << variant->name << " with " << threads << " threads for " << describe(IndexedTrial{call});
   }
 }
 

@@ -28,13 +28,13 @@ class Generator {
  public:
   Generator(Op op, const Pick& pick) : pick_(pick) { call_.op = op; }
 
-  Trial generate() {
+  IndexedTrial generate() {
     if (call_.op == Op::kMaxPool) {
       max_pool();
     } else {
       indexed();
     }
-    Trial trial{call_, {}, static_cast<uint64_t>(pick_(int64_t{1} << 40)), in_place_};
+    IndexedTrial trial{call_, {}, static_cast<uint64_t>(pick_(int64_t{1} << 40)), in_place_};
     if (!rarely(4)) {
       const size_t first_level = size_t{64} << pick_(7);
       trial.machine.caches = {first_level, first_level << (1 + pick_(3)),
@@ -224,6 +224,6 @@ class Generator {
 
 }  // namespace
 
-Trial random_trial(Op op, const Pick& pick) { return Generator(op, pick).generate(); }
+IndexedTrial random_trial(Op op, const Pick& pick) { return Generator(op, pick).generate(); }
 
 }  // namespace rf::test

@@ -11,6 +11,6 @@ namespace rf::test {
 // Gives a number from 0 to count - 1. Lower numbers make simpler calls, which guides shrinking.
 using Pick = std::function<int64_t(int64_t count)>;
 
-[[nodiscard]] Trial random_trial(ops::Op op, const Pick& pick);
+[[nodiscard]] IndexedTrial random_trial(ops::Op op, const Pick& pick);
 
 }  // namespace rf::test

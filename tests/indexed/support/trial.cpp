@@ -40,7 +40,7 @@ const std::vector<Target>& targets() {
 // A call's tensors, and what its outputs hold before and after it.
 class Experiment {
  public:
-  explicit Experiment(const Trial& trial)
+  explicit Experiment(const IndexedTrial& trial)
       : call_(trial.call), in_place_(trial.in_place || !call_.tensors[kX]) {
     Random random(trial.seed);
     for (const Operand operand : {kX, kIndices, kUpdates, kOut, kArgmax}) {
@@ -127,7 +127,7 @@ size_t scratch_limit(const ops::Call& call, int threads) {
 
 }  // namespace
 
-std::string find_failure(const Trial& trial) {
+std::string find_failure(const IndexedTrial& trial) {
   Experiment experiment(trial);
   ops::Machine machine = trial.machine;
   const int several = 2 + static_cast<int>(trial.seed % 6);
@@ -153,7 +153,7 @@ std::string find_failure(const Trial& trial) {
   return "";
 }
 
-std::string find_failure(const Trial& trial, const Runner& runner) {
+std::string find_failure(const IndexedTrial& trial, const Runner& runner) {
   Experiment experiment(trial);
   for (const ops::VariantInfo* variant : ops::variants_serving(trial.call, trial.machine)) {
     const std::string failure =
@@ -164,7 +164,7 @@ std::string find_failure(const Trial& trial, const Runner& runner) {
   return "";
 }
 
-std::string describe(const Trial& trial) {
+std::string describe(const IndexedTrial& trial) {
   const ops::Call& call = trial.call;
   std::string text = ops::kOpNames[static_cast<size_t>(call.op)];
   for (const Operand operand : {kX, kIndices, kUpdates, kOut, kArgmax}) {

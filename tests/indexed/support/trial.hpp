@@ -11,7 +11,7 @@
 
 namespace rf::test {
 
-struct Trial {
+struct IndexedTrial {
   ops::Call call;
   // Its kernels and threads are replaced.
   ops::Machine machine{};
@@ -22,15 +22,15 @@ struct Trial {
 
 // Tries each variant that serves the call, on each instruction set, with one thread and several.
 // Also checks the limit on scratch. Returns "", or a description of the first failure.
-[[nodiscard]] std::string find_failure(const Trial& trial);
+[[nodiscard]] std::string find_failure(const IndexedTrial& trial);
 
 // Runs a plan in another way. It is also given all the bytes around each tensor.
 using Surroundings = std::array<std::span<std::byte>, ops::kOperandCount>;
 using Runner = std::function<void(const ops::Plan&, const ops::Buffers&, const Surroundings&)>;
 // Tries each variant that serves the call, once.
-[[nodiscard]] std::string find_failure(const Trial& trial, const Runner& runner);
+[[nodiscard]] std::string find_failure(const IndexedTrial& trial, const Runner& runner);
 
-[[nodiscard]] std::string describe(const Trial& trial);
+[[nodiscard]] std::string describe(const IndexedTrial& trial);
 
 // A dense tensor if strides is empty.
 [[nodiscard]] ops::Layout make_layout(rf_dtype dtype, const std::vector<int64_t>& shape,
