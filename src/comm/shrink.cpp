@@ -1,7 +1,6 @@
 #include "comm/shrink.hpp"
 
 #include "base/options.hpp"
-#include "engine/diagnosis.hpp"
 
 namespace rf::comm {
 

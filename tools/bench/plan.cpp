@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/dtype.hpp"
 #include "base/error.hpp"
+#include "base/settings.hpp"
 #include "bench/parse.hpp"
 
 namespace rf::bench {
@@ -68,12 +68,11 @@ void check_memory(size_t size, size_t buffers) {
 
 std::optional<int> plan_root(const std::string& word, int ranks) {
   if (word == "all") return std::nullopt;
-  int root = -1;
-  const char* const end = word.data() + word.size();
-  if (std::from_chars(word.data(), end, root).ptr != end || root < 0 || root >= ranks) {
+  const int64_t root = parse_integer(word).value_or(-1);
+  if (root < 0 || root >= ranks) {
     throw_invalid("-r: '{}' is neither a rank from 0 to {} nor 'all'", word, ranks - 1);
   }
-  return root;
+  return static_cast<int>(root);
 }
 
 // Types and ops are both numbered from 1.

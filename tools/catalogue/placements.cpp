@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
@@ -22,8 +21,8 @@ SharedPlacement place(int ranks, HostOf host_of) {
 }
 
 int read_count(std::string_view word, std::string_view text) {
-  const int count = parse_number(word);
-  if (count >= 1 && count <= kMaxRanks) return count;
+  const int64_t count = parse_integer(word).value_or(0);
+  if (count >= 1 && count <= kMaxRanks) return static_cast<int>(count);
   throw_invalid(
       "--hosts is '{}'; give each host's ranks (3+5), hosts times ranks (16x8), or a number of "
       "hosts that take the ranks round-robin (4), with numbers from 1 to {}",
@@ -104,11 +103,6 @@ std::vector<SharedPlacement> awkward_placements(int ranks) {
       place_in_blocks(ranks, 4)};
   std::erase_if(placements, [](const SharedPlacement& each) { return each->hosts() == 1; });
   return placements;
-}
-
-int parse_number(std::string_view word) {
-  int number = 0;
-  return std::from_chars(word.begin(), word.end(), number).ptr == word.end() ? number : 0;
 }
 
 }  // namespace rf::catalogue_tool

@@ -29,7 +29,4 @@ using SharedPlacement = std::shared_ptr<const Placement>;
 // Aligned, uneven, interleaved and scattered ones, all with several hosts.
 [[nodiscard]] std::vector<SharedPlacement> awkward_placements(int ranks);
 
-// 0 if it is no number.
-[[nodiscard]] int parse_number(std::string_view word);
-
 }  // namespace rf::catalogue_tool

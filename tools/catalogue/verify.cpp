@@ -21,12 +21,13 @@ std::vector<int> read_rank_counts(const std::vector<std::string>& words) {
   std::set<int> counts;
   for (const std::string_view word : words) {
     const size_t dash = word.find('-');
-    const int first = parse_number(word.substr(0, dash));
-    const int last = dash == std::string_view::npos ? first : parse_number(word.substr(dash + 1));
+    const int64_t first = parse_integer(word.substr(0, dash)).value_or(0);
+    const int64_t last =
+        dash == std::string_view::npos ? first : parse_integer(word.substr(dash + 1)).value_or(0);
     if (first < 1 || last < first || last > kMaxRanks) {
       throw_invalid("-n: '{}' is neither a number nor a range within 1-{}", word, kMaxRanks);
     }
-    for (int count = first; count <= last; ++count) counts.insert(count);
+    for (auto count = static_cast<int>(first); count <= last; ++count) counts.insert(count);
   }
   return {counts.begin(), counts.end()};
 }

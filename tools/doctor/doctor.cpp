@@ -61,8 +61,7 @@ void try_direct_reads(rf_comm* comm, Findings& findings) {
 
 void run_as_rank(const Request& request) {
   const std::optional<bootstrap::Launch> launch = bootstrap::find_launch();
-  rf_comm* comm = nullptr;
-  check(rf_comm_create_from_env(nullptr, &comm));
+  rf_comm* const comm = tools::join_job();
   const std::unique_ptr<rf_comm, decltype(&rf_comm_destroy)> owner(comm, rf_comm_destroy);
 
   Findings findings{launch ? launch->launcher : "", read_settings(), gather_facts(comm)};

@@ -1,6 +1,5 @@
 #include "doctor/pairs.hpp"
 
-#include "base/error.hpp"
 #include "base/sizes.hpp"
 
 namespace rf::doctor {

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "bench/pattern.hpp"
+#include "job.hpp"
 #include "tensor/reach.hpp"
 
 namespace rf::tensor_tool {
@@ -151,7 +152,7 @@ void Workload::run(const char* variant) const {
                                   &options);
       break;
   }
-  if (status != RF_OK) throw Error(status, rf_last_error());
+  tools::check(status);
 }
 
 void Workload::refresh() const {

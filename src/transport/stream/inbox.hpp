@@ -1,7 +1,6 @@
 // Cuts what comes from a stream into messages. It trusts no length.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "base/sizes.hpp"
